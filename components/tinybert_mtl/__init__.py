@@ -1,0 +1,12 @@
+"""One small encoder for sentiment, POS tags, entities, paraphrase and similarity in spaCy."""
+
+import os
+
+# These libraries report usage unless told otherwise before they are imported.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+from .heads.comparison import Comparison, compare, compare_many, rank
+from .heads.textcat import Prediction
+
+__all__ = ["Comparison", "Prediction", "compare", "compare_many", "rank"]

@@ -1,0 +1,1 @@
+"""From files to a corpus, and from a corpus to a stream of examples."""

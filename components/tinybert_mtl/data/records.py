@@ -1,0 +1,82 @@
+"""A labelled example as readers give it, and its form as a gold Doc."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..docs import in_fixed_order, make_pair, named_key, value_key
+
+# Where a task's gold goes in a Doc. The first two take a dict of label probabilities, "value" takes a number, "tag"
+# and "pos" take a tag per word, and "ents" takes (first word, end word, label) triples.
+Slot = Literal["cats", "named_cats", "value", "tag", "pos", "ents"]
+
+_NO_SPACE_BEFORE = frozenset([".", ",", ";", ":", "!", "?", "%", ")", "]", "n't", "'s", "'re", "'ve", "'ll", "'d", "'m"])
+_NO_SPACE_AFTER = frozenset(["(", "[", "$"])
+
+
+class DataError(ValueError):
+    """Bad input, with the file and line it stands in."""
+
+    def __init__(self, path: Path, line: int | None, problem: str) -> None:
+        super().__init__(f"{path}{'' if line is None else f', line {line}'}: {problem}")
+
+
+@dataclass
+class Record:
+    """One text or a pair, with a label per task. Records of one `group` (an article, a template) belong together."""
+
+    texts: tuple[str, ...]
+    labels: dict[str, Any]
+    words: Sequence[str] | None = None
+    spaces: Sequence[bool] | None = None
+    group: object = None
+
+    @classmethod
+    def from_words(
+        cls, words: Sequence[str], labels: dict[str, Any], *, spaces: Sequence[bool] | None = None, group: object = None
+    ) -> "Record":
+        """With no `spaces`, punctuation is spaced as people type it."""
+        if spaces is None:
+            following = [*words[1:], ""]
+            spaces = [a not in _NO_SPACE_AFTER and b not in _NO_SPACE_BEFORE for a, b in zip(words, following, strict=True)]
+        spaces = [*spaces[:-1], False]
+        text = "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
+        return cls((text,), labels, words, spaces, group)
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The texts without case, spacing or order: what counts as the same text."""
+        return tuple(sorted("".join(text.casefold().split()) for text in self.texts))
+
+    def to_doc(self, nlp: Language, slots: Mapping[str, Slot]) -> Doc:
+        if self.words is not None:
+            doc = Doc(nlp.vocab, words=list(self.words), spaces=list(self.spaces or ()))
+        elif len(self.texts) == 2:
+            doc = make_pair(nlp.vocab, *in_fixed_order(map(nlp.make_doc, self.texts)))
+        else:
+            doc = nlp.make_doc(self.texts[0])
+        for task, label in self.labels.items():
+            match slots[task]:
+                case "cats":
+                    doc.cats.update(label)
+                case "named_cats":
+                    doc.cats.update({named_key(task, name): probability for name, probability in label.items()})
+                case "value":
+                    doc.user_data[value_key(task)] = label
+                case "ents":
+                    doc.set_ents([Span(doc, *entity) for entity in label])
+                case attribute:
+                    for token, tag in zip(doc, label, strict=True):
+                        setattr(token, f"{attribute}_", tag or "")
+        return doc
+
+    def label_names(self, task: str, slot: Slot) -> set[str]:
+        label = self.labels.get(task)
+        if label is None or slot == "value":
+            return set()
+        return {entity[2] for entity in label} if slot == "ents" else set(filter(None, label))

@@ -1,0 +1,63 @@
+"""The corpus of `en_tinybert_mtl`: the starter corpus and the chosen benchmarks."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from .benchmarks import BENCHMARKS, Terms
+from .corpus import write_corpus
+from .records import Record, Slot
+from .splits import Splits, separate
+from .starter import load_starter
+
+SLOTS: dict[str, Slot] = {
+    "sentiment": "cats",
+    "paraphrase": "named_cats",
+    "similarity": "value",
+    "tagger": "tag",
+    "pos": "pos",
+    "ner": "ents",
+}
+ARTICLES = "conll2003_articles"
+# The strictest terms among the data sets decide.
+_LICENCES: dict[Terms, str] = {
+    "restricted": "Non-commercial research use only",
+    "share-alike": "CC-BY-SA-4.0",
+    "open": "MIT",
+}
+
+
+def build_corpus(folder: Path, *, starter: Path, data: Path, benchmarks: Sequence[str]) -> dict[str, int]:
+    """Write the corpus. Returns how many training rows each set lost for repeating a test row."""
+    read = {name: BENCHMARKS[name].load(data) for name in benchmarks}
+    read |= load_starter(starter, with_test=set(benchmarks) != set(BENCHMARKS))
+    if "conll2003" in read:
+        read[ARTICLES] = Splits([], [], list(_articles(read["conll2003"].test)))
+    sets = separate(read)
+    write_corpus(folder, sets, SLOTS, _meta(benchmarks))
+    return {name: len(read[name].train) - len(splits.train) for name, splits in sets.items()}
+
+
+def _articles(sentences: Sequence[Record]) -> Iterator[Record]:
+    for _, article in groupby(sentences, key=lambda record: record.group):
+        words: list[str] = []
+        spans = []
+        for sentence in article:
+            spans += [(len(words) + start, len(words) + end, label) for start, end, label in sentence.labels["ner"]]
+            words += sentence.words or ()
+        yield Record.from_words(words, {"ner": spans})
+
+
+def _meta(benchmarks: Sequence[str]) -> dict[str, Any]:
+    chosen = [BENCHMARKS[name] for name in benchmarks]
+    terms = {"open", *(benchmark.terms for benchmark in chosen)}
+    starter = {"name": "Starter corpus", "author": "tinybert-mtl; model-written and model-labelled", "license": "MIT"}
+    return {
+        "name": "tinybert_mtl",
+        "description": "Sentiment, POS tags, entities, paraphrase and similarity from one small encoder",
+        "version": version("tinybert-mtl") + ("" if chosen else "+starter"),
+        "license": next(licence for kind, licence in _LICENCES.items() if kind in terms),
+        "sources": [*({"name": b.title, "author": b.credit, "license": b.licence} for b in chosen), starter],
+    }

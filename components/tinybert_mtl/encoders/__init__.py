@@ -1,0 +1,1 @@
+"""Word pieces, windows, and the engines that turn them into token vectors."""

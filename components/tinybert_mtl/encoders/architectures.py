@@ -1,0 +1,50 @@
+"""The encoder's `model` blocks: an engine inside a Thinc model."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Model
+
+from .backbone import USE_DEFAULT
+from .engine import Engine, Vectors
+
+
+@registry.architectures("tinybert_mtl.TorchEncoder.v1")
+def build_torch_encoder(backbone: str = USE_DEFAULT, window: int = 128) -> Model:
+    """A trainable Hugging Face encoder. `backbone` is a hub name or a folder."""
+    try:
+        from .pytorch import TorchEngine
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"This pipeline's encoder needs {error.name}. Install tinybert-mtl with its `train` extra, or use the "
+            "exported pipeline."
+        ) from error
+    return _wrap(TorchEngine(backbone, window))
+
+
+@registry.architectures("tinybert_mtl.Int8Encoder.v1")
+def build_int8_encoder(window: int = 128) -> Model:
+    """The encoder of an exported pipeline."""
+    from .int8 import Int8Engine
+
+    return _wrap(Int8Engine(window))
+
+
+def _wrap(engine: Engine) -> Model:
+    return Model("encoder", _forward, init=_init, dims={"nO": None}, attrs={"dropout_rate": 0.0}, shims=[engine])
+
+
+def _init(model: Model, X: Any = None, Y: Any = None) -> None:
+    engine = model.shims[0]
+    engine.initialize()
+    model.set_dim("nO", engine.width)
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[Vectors, Callable[[Vectors], None]]:
+    engine = model.shims[0]
+    if not is_train:
+        return engine.submit(docs)(), lambda d_vectors: None
+    engine.dropout = model.attrs["dropout_rate"]
+    return engine.begin_update(docs)

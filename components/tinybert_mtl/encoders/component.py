@@ -1,0 +1,127 @@
+"""The shared encoder as a pipeline component."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.pipeline.tok2vec import Tok2Vec, Tok2VecListener
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, set_dropout_rate
+
+from ..docs import batch_docs
+from ..formats import FORMAT, Versioned
+from .engine import Engine, Vectors
+from .listener import Encoded, Listener
+from .stock import feed_stock_listener, is_transformer_listener, set_transformer_data
+
+
+class Encoder(Versioned, Tok2Vec):
+    """Reads each text once and leaves a vector per token in `doc.tensor`.
+
+    In training, listeners only add up their gradients. The `mtl_trainer` pipe sends the sum back, so the encoder
+    learns from a batch whichever heads took part.
+    """
+
+    def __init__(self, vocab: Vocab, model: Model, name: str) -> None:
+        super().__init__(vocab, model, name)
+        self.cfg = {"format": FORMAT}
+        self._backward: Callable[[], None] | None = None
+
+    @property
+    def engine(self) -> Engine:
+        return self.model.shims[0]
+
+    def find_listeners(self, component: Any) -> None:
+        model = getattr(component, "model", None)
+        for node in model.walk() if isinstance(model, Model) else ():
+            listens = isinstance(node, Listener | Tok2VecListener) or is_transformer_listener(node)
+            if listens and node.upstream_name in ("*", self.name):
+                self.add_listener(node, component.name)
+                if self.model.has_dim("nO") and not node.has_dim("nO"):
+                    node.set_dim("nO", self.model.get_dim("nO"))
+
+    def initialize(self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None) -> None:
+        self.model.initialize()
+        if nlp is not None:
+            nlp.meta["backbone"] = self.engine.backbone
+            nlp.meta["requirements"] = [library_requirement("[train]")]
+            nlp._link_components()  # heads need the width before they initialise
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        # Each batch is started before the last is handed on, so the engine works while later pipes hold the GIL.
+        started: tuple[list[Doc], Callable[[], Vectors]] | None = None
+        for docs in batch_docs(stream, batch_size):
+            previous, started = started, (docs, self.engine.submit(docs))
+            if previous:
+                yield from self._finish(*previous)
+        if started:
+            yield from self._finish(*started)
+
+    def _finish(self, docs: list[Doc], wait: Callable[[], Vectors]) -> list[Doc]:
+        try:
+            self.set_annotations(docs, wait())
+        except Exception as error:
+            self.get_error_handler()(self.name, self, docs, error)
+            return []
+        return docs
+
+    def set_annotations(self, docs: Sequence[Doc], tokvecses: Vectors) -> None:
+        super().set_annotations(docs, tokvecses)
+        if any(map(is_transformer_listener, self.listeners)):
+            for doc in docs:
+                set_transformer_data(doc)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        if self._backward is not None:
+            self._backward = None
+            raise ValueError(
+                "The encoder learnt nothing from the last batch. End the pipeline with an `mtl_trainer` pipe."
+            )
+        docs = [example.predicted for example in examples]
+        set_dropout_rate(self.model, drop)
+        vectors, backprop = self.model.begin_update(docs)
+        batch = {doc: Encoded(rows, np.zeros_like(rows)) for doc, rows in zip(docs, vectors, strict=True)}
+        for listener in self.listeners:
+            if isinstance(listener, Listener):
+                listener.batch = batch
+            else:
+                feed_stock_listener(listener, batch)
+        self._backward = partial(backprop, [doc.gradient for doc in batch.values()])
+        return {} if losses is None else losses
+
+    def backward(self) -> None:
+        """Send the gradients that listeners have added up since `update` into the engine."""
+        if self._backward is not None:
+            self._backward()
+        self._backward = None
+        for listener in self.listeners:
+            if isinstance(listener, Listener):
+                listener.batch = {}
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """Nothing to do: the trainer steps the engine's own optimiser."""
+
+
+def library_requirement(extra: str = "") -> str:
+    return f"tinybert-mtl{extra}>={version('tinybert-mtl')}"
+
+
+@Language.factory(
+    "mtl_encoder",
+    assigns=["doc.tensor"],
+    default_config={"model": {"@architectures": "tinybert_mtl.TorchEncoder.v1"}},
+)
+def make_encoder(nlp: Language, name: str, model: Model) -> Encoder:
+    return Encoder(nlp.vocab, model, name)

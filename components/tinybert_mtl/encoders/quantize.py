@@ -1,0 +1,47 @@
+"""From the PyTorch engine to the int8 one."""
+
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import nncf
+import openvino
+import torch
+from spacy.tokens import Doc
+
+from .int8 import Int8Engine
+from .pytorch import TorchEngine
+
+
+def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> Int8Engine:
+    """Fix each layer's scale on the `calibration` docs, of which nothing else is kept."""
+    target = Int8Engine(source.window)
+    windows, _ = source.plan(calibration)
+    samples = [[b.ids, b.shapes, b.segments] for b in windows.batches(target.batch_pieces, pad=target.pads)]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
+        graph = openvino.convert_model(
+            source.network.cpu().eval(), example_input=tuple(map(torch.from_numpy, samples[0])), input=[[-1, -1]] * 3
+        )
+    nncf.disable_logging()
+    graph = nncf.quantize(
+        graph,
+        nncf.Dataset(samples),
+        subset_size=len(samples),
+        model_type=nncf.ModelType.TRANSFORMER,
+        # Attention's own products are small; they run faster in floating point.
+        ignored_scope=nncf.IgnoredScope(patterns=[".*aten::matmul.*"]),
+        # 7-bit weights cannot saturate the 16-bit sums of x86 processors that lack VNNI.
+        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        xml = Path(scratch, "encoder.xml")
+        openvino.save_model(graph, xml, compress_to_fp16=False)
+        return target.adopt(
+            graph=xml.read_bytes(),
+            weights=xml.with_suffix(".bin").read_bytes(),
+            tokenizer=source.piecer.tokenizer_json,
+            width=source.width,
+            backbone=source.backbone,
+        )

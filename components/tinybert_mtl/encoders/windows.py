@@ -1,0 +1,122 @@
+"""Word pieces to windows that fit the encoder, and the windows' states back to token vectors."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from spacy.tokens import Doc
+from thinc.api import NumpyOps
+
+from ..docs import pair_boundary
+from .pieces import Piecer
+
+_OPS = NumpyOps()
+
+
+class Batch(NamedTuple):
+    """Windows as rows. `tokens` gives each position's token, or a spare one for markers and padding."""
+
+    ids: np.ndarray
+    shapes: np.ndarray
+    segments: np.ndarray
+    mask: np.ndarray
+    tokens: np.ndarray
+
+
+def text_windows(start: int, stop: int, room: int, breaks: Sequence[int]) -> Iterator[range]:
+    """Cover a text's pieces. A window ends at a sentence break in its second half or, with none there, overlaps
+    the next by a quarter."""
+    while stop - start > room:
+        n_before = bisect_right(breaks, start + room)
+        if n_before and breaks[n_before - 1] > start + room // 2:
+            yield range(start, breaks[n_before - 1])
+            start = breaks[n_before - 1]
+        else:
+            yield range(start, start + room)
+            start += room - room // 4
+    if stop > start:
+        yield range(start, stop)
+
+
+def pair_windows(first: range, second: range, room: int) -> Iterator[tuple[range, range]]:
+    """Cover both texts, sliding over them in step: start beside start, end beside end. A short text stands whole in
+    every window."""
+    if not first or not second:
+        return
+    sizes = [min(len(text), max(room // 2, room - len(other))) for text, other in ((first, second), (second, first))]
+    n_windows = max(-(-len(first) // sizes[0]), -(-len(second) // sizes[1]))
+
+    def part(text: range, size: int, i: int) -> range:
+        offset = i * (len(text) - size) // max(n_windows - 1, 1)
+        return text[offset : offset + size]
+
+    for i in range(n_windows):
+        yield part(first, sizes[0], i), part(second, sizes[1], i)
+
+
+class Windows:
+    """The encoder's input for some docs, in windows of at most `size` pieces."""
+
+    def __init__(self, docs: Sequence[Doc], piecer: Piecer, size: int) -> None:
+        pieces = piecer(docs)
+        self._doc_starts = pieces.doc_starts
+        self._n_tokens = n_tokens = pieces.doc_starts[-1]
+        # A window is a list of indices into these arrays, which end with the two markers and the padding.
+        self._start, self._end, self._pad = range(len(pieces.ids), len(pieces.ids) + 3)
+        self._ids = np.append(pieces.ids, [piecer.start_id, piecer.end_id, 0])
+        self._shapes = np.append(pieces.shapes, [0, 0, 0])
+        self._tokens = np.repeat(np.arange(n_tokens + 1, dtype=np.int32), [*np.diff(pieces.token_starts), 3])
+        self._rows = [
+            row
+            for doc, (first, stop) in zip(docs, pairwise(pieces.doc_starts), strict=True)
+            for row in self._doc_rows(doc, pieces.token_starts[first : stop + 1], size)
+        ]
+
+    def _doc_rows(self, doc: Doc, token_starts: np.ndarray, size: int) -> list[list[int]]:
+        start, stop = int(token_starts[0]), int(token_starts[-1])
+        boundary = pair_boundary(doc)
+        if boundary is not None:
+            texts = range(token_starts[1], token_starts[boundary]), range(token_starts[boundary + 1], stop)
+            return [[self._start, *a, self._end, *b, self._end] for a, b in pair_windows(*texts, size - 3)]
+        breaks = []
+        if stop - start > size - 2:
+            breaks = [int(token_starts[t.i + 1]) for t in doc if t.text in (".", "!", "?") or "\n\n" in t.text]
+        return [[self._start, *window, self._end] for window in text_windows(start, stop, size - 2, breaks)]
+
+    def batches(self, max_pieces: int, *, pad: bool) -> Iterator[Batch]:
+        """Windows of similar length together. Without `pad`, only those of equal length."""
+        rows: list[list[int]] = []
+        for row in sorted(self._rows, key=len, reverse=True):
+            if rows and ((len(rows) + 1) * len(rows[0]) > max_pieces or (not pad and len(row) < len(rows[0]))):
+                yield self._batch(rows)
+                rows = []
+            rows.append(row)
+        if rows:
+            yield self._batch(rows)
+
+    def _batch(self, rows: list[list[int]]) -> Batch:
+        index = np.array([row + [self._pad] * (len(rows[0]) - len(row)) for row in rows])
+        is_end, mask = index == self._end, index != self._pad
+        segments = (is_end.cumsum(axis=1) - is_end) * mask
+        return Batch(self._ids[index], self._shapes[index], segments, mask, self._tokens[index])
+
+    def pool(self, batches: Sequence[Batch], states: Iterable[np.ndarray], width: int) -> list[np.ndarray]:
+        """Each token's mean state over its pieces, in every window that holds them. A token with no pieces (white
+        space, invisible characters) gets zeros, which is how heads know to pass over it."""
+        sums = np.zeros((self._n_tokens + 1, width), dtype=np.float32)
+        for batch, state in zip(batches, states, strict=True):
+            _OPS.scatter_add(sums, batch.tokens.ravel(), state.reshape(-1, width))
+        shares = self._shares(batches)
+        return [sums[start:stop] * shares[start:stop] for start, stop in pairwise(self._doc_starts)]
+
+    def unpool(self, batches: Sequence[Batch], d_vectors: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The gradient of `pool`."""
+        d_sums = np.concatenate([*d_vectors, np.zeros((1, d_vectors[0].shape[1]), dtype=np.float32)])
+        d_sums *= self._shares(batches)
+        return [d_sums[batch.tokens] for batch in batches]
+
+    def _shares(self, batches: Sequence[Batch]) -> np.ndarray:
+        counts = np.bincount(np.concatenate([[self._n_tokens], *(batch.tokens.ravel() for batch in batches)]))
+        return 1 / np.maximum(counts, 1, dtype=np.float32)[:, None]

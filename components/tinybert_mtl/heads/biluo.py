@@ -1,0 +1,56 @@
+"""Decoding entity tags so that the sequence is always valid.
+
+Tag 0 is "outside"; then each entity type has four: begin, inside, last and unit.
+"""
+
+from functools import cache
+
+import numpy as np
+
+PREFIXES = "BILU"
+
+
+@cache
+def _grammar(n_tags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which tags may start a sequence, which may end one, and which may follow which."""
+    kind, position = np.divmod(np.arange(n_tags) - 1, 4)  # "outside" comes out as a unit of no kind
+    starts, ends = np.isin(position, (0, 3)), np.isin(position, (2, 3))
+    follows = np.where(ends[:, None], starts, ~starts & (kind[:, None] == kind))
+    return starts, ends, follows
+
+
+def best_tags(logits: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The best valid tags for several sequences laid end to end. `starts` marks the first token of each."""
+    may_start, may_end, follows = _grammar(logits.shape[1])
+    tags = logits.argmax(axis=1)
+    if not len(tags):
+        return tags
+    valid = np.where(starts, may_start[tags], follows[np.roll(tags, 1), tags])
+    valid &= may_end[tags] | ~np.roll(starts, -1)
+    # Where each token's own best tag gives a valid sequence, as it mostly does, no search can do better.
+    bounds = np.append(starts.nonzero()[0], len(tags))
+    for sequence in np.unique(starts.cumsum()[~valid]):
+        rows = slice(bounds[sequence - 1], bounds[sequence])
+        tags[rows] = _viterbi(logits[rows])
+    return tags
+
+
+def _viterbi(logits: np.ndarray) -> list[int]:
+    start, end, transitions = (np.where(allowed, 0, -np.inf) for allowed in _grammar(logits.shape[1]))
+    best = start + logits[0]
+    sources = []
+    for row in logits[1:]:
+        paths = best[:, None] + transitions
+        sources.append(paths.argmax(axis=0))
+        best = paths.max(axis=0) + row
+    tags = [int((best + end).argmax())]
+    for source in reversed(sources):
+        tags.append(source[tags[-1]])
+    return tags[::-1]
+
+
+def entities(tags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first token, last token and type of each entity in valid tags."""
+    position = np.where(tags > 0, (tags - 1) % 4, -1)
+    first, last = ((position == 0) | (position == 3)).nonzero()[0], (position >= 2).nonzero()[0]
+    return first, last, (tags[first] - 1) // 4

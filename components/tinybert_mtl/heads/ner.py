@@ -1,0 +1,123 @@
+"""The entity tagger."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import filter_spans
+from thinc.api import Model
+
+from .base import Head
+from .biluo import PREFIXES, best_tags, entities
+from .networks import Scores, default_model
+from .tokenwise import has_same_tokens, one_hot, token_offsets
+
+Entity = tuple[int, int, str]
+
+
+class EntityTagger(Head):
+    """Finds entities, in `doc.ents` or `doc.spans[name]`. Gold `doc.ents = []` means none; unset means unknown."""
+
+    can_read = ("token",)
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 + len(PREFIXES) * len(self.labels) if self.labels else 0
+
+    @property
+    def score_key(self) -> str:
+        return "ents_f" if self.cfg["owns"] else f"{self.name}_f"
+
+    def _spans(self, doc: Doc) -> Sequence[Span] | None:
+        if self.name in doc.spans:
+            return list(doc.spans[self.name])
+        return doc.ents if self.cfg["owns"] and doc.has_annotation("ENT_IOB") else None
+
+    def gold(self, example: Example) -> list[str | None] | None:
+        spans = self._spans(example.reference)
+        if spans is None:
+            return None
+        unset = self.name not in example.reference.spans
+        tags: list[str | None] = [None if unset and not token.ent_iob else "O" for token in example.reference]
+        if has_same_tokens(example):
+            extents = [(list(range(span.start, span.end)), span.label_) for span in spans]
+        else:
+            x2y, y2x = example.alignment.x2y, example.alignment.y2x
+            tags = ["O" if all(tags[i] for i in x2y[token.i]) else None for token in example.predicted]
+            # An entity that cuts a token takes the whole token.
+            extents = [(sorted(set(y2x[span.start : span.end].ravel().tolist())), span.label_) for span in spans]
+        for tokens, label in extents:
+            prefixes = "U" if len(tokens) == 1 else "B" + "I" * (len(tokens) - 2) + "L"
+            for i, prefix in zip(tokens, prefixes, strict=False):
+                tags[i] = f"{prefix}-{label}"
+        return tags
+
+    def labels_in(self, reference: Doc) -> Iterable[str]:
+        return (span.label_ for span in self._spans(reference) or ())
+
+    def targets(self, gold: list[str | None]) -> np.ndarray:
+        def index(tag: str) -> int:
+            return 0 if tag == "O" else 1 + len(PREFIXES) * self.label_index(tag[2:]) + PREFIXES.index(tag[0])
+
+        return one_hot([index(tag) if tag else None for tag in gold], self.n_outputs)
+
+    def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[list[Entity]]:
+        doc_starts = np.array([rows.start for rows in self.rows(docs)])
+        doc_of = np.repeat(np.arange(len(docs)), [len(doc) for doc in docs])
+        # Blank tokens are passed over, so a name may run over a line break; but not over a blank line.
+        breaks = np.zeros(len(doc_of), dtype=bool)
+        breaks[doc_starts] = True
+        for row in (~scores.read).nonzero()[0]:
+            breaks[row] |= docs[doc_of[row]][int(row - doc_starts[doc_of[row]])].text.count("\n") > 1
+        (rows,) = scores.read.nonzero()
+        first, last, kinds = entities(best_tags(scores.logits[rows], np.diff(breaks.cumsum()[rows], prepend=0) > 0))
+        owners = doc_of[rows[first]]
+        table = np.column_stack([owners, rows[first] - doc_starts[owners], rows[last] + 1 - doc_starts[owners], kinds])
+        found: list[list[Entity]] = [[] for _ in docs]
+        labels = self.labels
+        for owner, start, end, kind in table.tolist():
+            found[owner].append((start, end, labels[kind]))
+        return found
+
+    def write(self, doc: Doc, prediction: list[Entity]) -> None:
+        spans = [Span(doc, *entity) for entity in prediction]
+        if not self.cfg["owns"]:
+            doc.spans[self.name] = spans
+            return
+        if earlier := doc.ents:  # set by an entity ruler, say: they stay
+            taken = {token.i for span in earlier for token in span}
+            spans = filter_spans([*earlier, *(span for span in spans if taken.isdisjoint(range(span.start, span.end)))])
+        doc.set_ents(spans)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """Precision, recall and F1 of entities whose characters and type match exactly."""
+        labelled = [example for example, _ in self.labelled(examples)]
+        by_label = {label: PRFScore() for label in self.labels}
+        for example in labelled:
+            found, gold = (self._extents(doc) for doc in (example.predicted, example.reference))
+            for label in {label for label, _, _ in found | gold}:
+                of_label = ({entity for entity in side if entity[0] == label} for side in (found, gold))
+                by_label.setdefault(label, PRFScore()).score_set(*of_label)
+        key = self.score_key.removesuffix("_f")
+        if not labelled:
+            return {f"{key}_{measure}": None for measure in ("p", "r", "f", "per_type")}
+        scores = {f"{key}_{measure}": value for measure, value in sum(by_label.values(), PRFScore()).to_dict().items()}
+        return {**scores, f"{key}_per_type": {label: score.to_dict() for label, score in by_label.items()}}
+
+    def _extents(self, doc: Doc) -> set[tuple[str, int, int]]:
+        offsets = token_offsets(doc)
+        return {(span.label_, offsets[span.start], offsets[span.end]) for span in self._spans(doc) or ()}
+
+
+@Language.factory(
+    "mtl_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config={"model": default_model("tinybert_mtl.TokenHead.v1"), "weight": 1.0},
+)
+def make_ner(nlp: Language, name: str, model: Model, weight: float) -> EntityTagger:
+    taken = any(isinstance(pipe, EntityTagger) and pipe.cfg["owns"] for _, pipe in nlp.components)
+    return EntityTagger(nlp, model, name, weight=weight, owns=None if taken else "doc.ents")

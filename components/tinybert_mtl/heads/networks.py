@@ -1,0 +1,129 @@
+"""The heads' networks: token vectors to features, then one linear layer."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Linear, Model, NumpyOps, to_numpy, use_ops, zero_init
+
+from ..docs import pair_boundary
+from ..encoders.engine import Vectors
+
+# Features, whether the encoder read anything for each row of them, and the way back to token vectors.
+Features = tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], Vectors]]
+_OPS = NumpyOps()
+
+
+class Scores(NamedTuple):
+    """A row of logits per token or per doc. `read` is false for rows that stand for blank text."""
+
+    logits: np.ndarray
+    read: np.ndarray
+
+
+@registry.architectures("tinybert_mtl.TokenHead.v1")
+def build_token_head(tok2vec: Model) -> Model:
+    """Scores each token's vector."""
+    return _build("token", tok2vec, _token_features, n_vectors=1)
+
+
+@registry.architectures("tinybert_mtl.TextHead.v1")
+def build_text_head(tok2vec: Model) -> Model:
+    """Scores the mean of a text's token vectors."""
+    return _build("text", tok2vec, _text_features, n_vectors=1)
+
+
+@registry.architectures("tinybert_mtl.PairHead.v1")
+def build_pair_head(tok2vec: Model) -> Model:
+    """Scores the mean, the absolute difference and the product of two texts' mean vectors."""
+    return _build("pair", tok2vec, _pair_features, n_vectors=3)
+
+
+def default_model(architecture: str) -> dict[str, Any]:
+    return {"@architectures": architecture, "tok2vec": {"@architectures": "tinybert_mtl.Listener.v1"}}
+
+
+class HeadNetwork(Model):
+    """`reads` is "token", "text" or "pair"."""
+
+    reads: str
+    features: Callable[[Sequence[Doc], Vectors], Features]
+    n_vectors: int
+
+
+def _build(reads: str, tok2vec: Model, features: Callable[..., Features], *, n_vectors: int) -> Model:
+    with use_ops("numpy"):  # heads are too small to gain from a GPU
+        layers = [tok2vec, Linear(init_W=zero_init)]
+    model = HeadNetwork(
+        f"{reads}-head", _forward, init=_init, dims={"nO": None}, layers=layers, refs={"tok2vec": tok2vec}
+    )
+    model.reads, model.features, model.n_vectors = reads, features, n_vectors
+    return model
+
+
+def _init(model: HeadNetwork, X: list[Doc] | None = None, Y: Any = None) -> None:
+    tok2vec, output = model.layers
+    tok2vec.initialize(X=X)
+    # spacy-transformers wraps its listener in a chain that does not know its width.
+    width = next((node.get_dim("nO") for node in tok2vec.walk() if node.has_dim("nO")), None)
+    if width is None:
+        raise ValueError("A head found no encoder to listen to. Add an `mtl_encoder` pipe before it.")
+    output.set_dim("nI", model.n_vectors * width)
+    output.set_dim("nO", model.get_dim("nO"))
+    output.initialize()
+
+
+def _forward(model: HeadNetwork, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable[[np.ndarray], Any]]:
+    tok2vec, output = model.layers
+    vectors, backprop_vectors = tok2vec(docs, is_train)
+    width = output.get_dim("nI") // model.n_vectors
+    features, read, backprop_features = model.features(docs, [to_numpy(rows).reshape(-1, width) for rows in vectors])
+    logits, backprop_output = output(features, is_train)
+
+    def backprop(d_logits: np.ndarray) -> Any:
+        return backprop_vectors([tok2vec.ops.asarray(rows) for rows in backprop_features(backprop_output(d_logits))])
+
+    return Scores(logits, read), backprop
+
+
+def _token_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
+    rows = np.concatenate(vectors)
+
+    def backprop(d_rows: np.ndarray) -> Vectors:
+        return [d_rows[start:stop] for start, stop in pairwise(np.cumsum([0, *map(len, vectors)]))]
+
+    return rows, _is_read(rows), backprop
+
+
+def _text_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
+    rows, is_read, split = _token_features(docs, vectors)
+    lengths = np.array([len(text) for text in vectors], dtype=np.int32)
+    texts = np.repeat(np.arange(len(vectors)), lengths)
+    n_read = np.bincount(texts[is_read], minlength=len(vectors))
+    shares = 1 / np.maximum(n_read, 1, dtype=np.float32)[:, None]
+    sums = _OPS.reduce_sum(rows, lengths) if len(rows) else _OPS.alloc2f(len(vectors), rows.shape[1])
+    return sums * shares, n_read > 0, lambda d_means: split((d_means * shares)[texts] * is_read[:, None])
+
+
+def _pair_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
+    boundaries = [pair_boundary(doc) or 0 for doc in docs]
+    texts = [text for rows, i in zip(vectors, boundaries, strict=True) for text in (rows[:i], rows[i:])]
+    means, read, backprop_means = _text_features(docs, texts)
+    u, v = means[0::2], means[1::2]
+
+    def backprop(d_features: np.ndarray) -> Vectors:
+        d_mean, d_gap, d_product = np.split(d_features, 3, axis=1)
+        d_means = np.empty_like(means)
+        d_means[0::2] = d_mean / 2 + d_gap * np.sign(u - v) + d_product * v
+        d_means[1::2] = d_mean / 2 - d_gap * np.sign(u - v) + d_product * u
+        d_texts = backprop_means(d_means)
+        return [np.concatenate(d_texts[i : i + 2]) for i in range(0, len(d_texts), 2)]
+
+    return np.hstack([(u + v) / 2, np.abs(u - v), u * v]), read[0::2] & read[1::2], backprop
+
+
+def _is_read(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows) > 0

@@ -1,0 +1,84 @@
+"""The regressor, for a pair or a single text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Model
+
+from ..docs import value_key
+from .base import Head
+from .losses import Loss, squared_error
+from .networks import Scores, default_model
+
+# The range spans this many units of the network's output, which gives typical targets a variance near one.
+_SPREAD = 10 / 3
+
+
+class Regressor(Head):
+    """Gives a number between `low` and `high`."""
+
+    can_read = ("pair", "text")
+    n_outputs = 1
+
+    @property
+    def extension_owners(self) -> tuple[type, ...]:  # type: ignore[override]
+        return () if self.reads_pairs else (Doc,)
+
+    @property
+    def score_key(self) -> str:
+        return f"{self.name}_pearson"
+
+    def gold(self, example: Example) -> float | None:
+        return self.read(example.reference)
+
+    def labels_in(self, reference: Doc) -> Iterable[str]:
+        return ()
+
+    def targets(self, gold: float) -> np.ndarray:
+        low, high = self.cfg["low"], self.cfg["high"]
+        if not low <= gold <= high:
+            raise ValueError(f"The head '{self.name}' met the score {gold}, outside its `low` {low} and `high` {high}.")
+        return np.array([((gold - low) / (high - low) - 0.5) * _SPREAD])
+
+    def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
+        return squared_error(logits, targets)
+
+    def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[float | None]:
+        values = np.interp(scores.logits[:, 0], [-_SPREAD / 2, _SPREAD / 2], [self.cfg["low"], self.cfg["high"]])
+        return [value if read else None for value, read in zip(values.tolist(), scores.read, strict=True)]
+
+    def write(self, doc: Doc, prediction: float) -> None:
+        doc.user_data[value_key(self.name)] = prediction
+
+    def read(self, owner: Doc) -> float | None:
+        return owner.user_data.get(value_key(self.name))
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        values = np.array([(self.read(example.predicted), gold) for example, gold in self.labelled(examples)], float)
+        pearson = None
+        if len(values):
+            values = np.nan_to_num(values, nan=self.cfg["low"])
+            pearson = float(np.corrcoef(values.T)[0, 1]) if np.ptp(values, axis=0).all() else 0.0
+        return {self.score_key: pearson}
+
+
+@Language.factory(
+    "mtl_regressor",
+    default_config={
+        "model": default_model("tinybert_mtl.PairHead.v1"),
+        "weight": 1.0,
+        "symmetric": True,
+        "low": 0.0,
+        "high": 5.0,
+    },
+)
+def make_regressor(
+    nlp: Language, name: str, model: Model, weight: float, symmetric: bool, low: float, high: float
+) -> Regressor:
+    if low >= high:
+        raise ValueError(f"The head '{name}' needs `low` below `high`, but has {low} and {high}.")
+    return Regressor(nlp, model, name, weight=weight, symmetric=symmetric, low=low, high=high)

@@ -1,0 +1,17 @@
+"""Running some heads, and the encoder they listen to, without the rest of their pipeline."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from .base import Head
+
+
+def run_heads(nlp: Language, heads: Sequence[Head], docs: Iterable[Doc], *, batch_size: int) -> Iterable[Doc]:
+    names = {head.name for head in heads}
+    encoders: list[Any] = [pipe for _, pipe in nlp.pipeline if names & set(getattr(pipe, "listening_components", ()))]
+    for pipe in (*encoders, *heads):
+        docs = pipe.pipe(docs, batch_size=batch_size)
+    return docs

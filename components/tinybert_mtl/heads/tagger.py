@@ -1,0 +1,113 @@
+"""The token tagger."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
+from spacy.tokens import Doc, Token
+from spacy.training import Example
+from thinc.api import Model
+
+from ..docs import value_key
+from .base import Head, is_taken
+from .networks import Scores, default_model
+from .tokenwise import has_same_tokens, one_hot, token_offsets
+
+_OWNED = {"tag": "token.tag", "pos": "token.pos", "extension": None}
+# For tokens that the encoder does not read: white space, and invisible characters.
+_BLANK_TAGS = {"token.tag": ("_SP", "XX"), "token.pos": ("SPACE", "X"), None: (None, None)}
+
+
+class Tagger(Head):
+    """Gives each token a tag, in `token.tag_`, `token.pos_` or `token._.<name>`."""
+
+    can_read = ("token",)
+
+    @property
+    def extension_owners(self) -> tuple[type, ...]:  # type: ignore[override]
+        return () if self.cfg["owns"] else (Token,)
+
+    @property
+    def score_key(self) -> str:
+        return (self.cfg["owns"] or self.name).removeprefix("token.") + "_acc"
+
+    def add_label(self, label: str) -> int:
+        if self.cfg["owns"] == "token.pos" and label not in UNIVERSAL_TAGS:
+            raise ValueError(
+                f"The head '{self.name}' writes token.pos_, which takes Universal Dependencies tags only, not "
+                f"'{label}'. Set its `attribute` to \"tag\" or \"extension\"."
+            )
+        return super().add_label(label)
+
+    def _tags(self, doc: Doc) -> list[str | None]:
+        if self.cfg["owns"] == "token.tag":
+            return [token.tag_ or None for token in doc]
+        if self.cfg["owns"] == "token.pos":
+            return [token.pos_ or None for token in doc]
+        return list(doc.user_data.get(value_key(self.name), [None] * len(doc)))
+
+    def gold(self, example: Example) -> list[str | None] | None:
+        tags = self._tags(example.reference)
+        if not any(tags):
+            return None
+        if has_same_tokens(example):
+            return tags
+        # A token that joins gold tokens with different tags has no right answer.
+        aligned = ({tags[i] for i in example.alignment.x2y[token.i]} for token in example.predicted)
+        return [candidates.pop() if len(candidates) == 1 else None for candidates in aligned]
+
+    def labels_in(self, reference: Doc) -> Iterable[str]:
+        return filter(None, self._tags(reference))
+
+    def targets(self, gold: list[str | None]) -> np.ndarray:
+        return one_hot([self.label_index(tag) if tag else None for tag in gold], len(self.labels))
+
+    def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[list[str | None]]:
+        best = np.where(scores.read, scores.logits.argmax(axis=1), -1)
+        tags = np.array([*self.labels, None], dtype=object)[best].tolist()
+        return [tags[rows] for rows in self.rows(docs)]
+
+    def write(self, doc: Doc, prediction: list[str | None]) -> None:
+        space, invisible = _BLANK_TAGS[self.cfg["owns"]]
+        if not self.cfg["owns"]:
+            doc.user_data[value_key(self.name)] = prediction
+            return
+        attribute = "tag_" if self.cfg["owns"] == "token.tag" else "pos_"
+        for token, tag in zip(doc, prediction, strict=True):
+            setattr(token, attribute, tag or (space if token.is_space else invisible))
+
+    def read(self, owner: Token) -> str | None:
+        tags = owner.doc.user_data.get(value_key(self.name))
+        if tags and len(tags) != len(owner.doc):
+            raise ValueError(f"The doc was retokenised after '{self.name}' tagged it. Run the pipeline on it again.")
+        return tags[owner.i] if tags else None
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """The share of gold tokens that were both found and tagged right."""
+        hits = []
+        for example, _ in self.labelled(examples):
+            predicted = dict(self._tags_by_extent(example.predicted))
+            hits += [predicted.get(extent) == tag for extent, tag in self._tags_by_extent(example.reference) if tag]
+        return {self.score_key: float(np.mean(hits)) if hits else None}
+
+    def _tags_by_extent(self, doc: Doc) -> Iterable[tuple[tuple[int, int], str | None]]:
+        return zip(pairwise(token_offsets(doc)), self._tags(doc), strict=True)
+
+
+@Language.factory(
+    "mtl_tagger",
+    default_config={"model": default_model("tinybert_mtl.TokenHead.v1"), "weight": 1.0, "attribute": None},
+)
+def make_tagger(nlp: Language, name: str, model: Model, weight: float, attribute: str | None) -> Tagger:
+    """With no `attribute`, a head named "pos" writes `token.pos_`, the first other one `token.tag_`."""
+    if attribute is None:
+        attribute = "pos" if name == "pos" else "extension" if is_taken(nlp, "token.tag") else "tag"
+    if attribute not in _OWNED:
+        raise ValueError(f"The head '{name}' has the attribute '{attribute}'. Choose one of {list(_OWNED)}.")
+    owns = _OWNED[attribute]
+    if owns and is_taken(nlp, owns):
+        raise ValueError(f"Another component writes {owns}_. Set the `attribute` of '{name}' to \"extension\".")
+    return Tagger(nlp, model, name, weight=weight, owns=owns)

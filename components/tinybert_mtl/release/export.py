@@ -1,0 +1,68 @@
+"""A trained pipeline to one that runs without PyTorch and holds nothing of its training."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import load_model_from_config
+from spacy.vocab import Vocab
+from thinc.api import Config
+
+from ..data.corpus import Corpus
+from ..docs import pair_boundary
+from ..encoders.component import Encoder, library_requirement
+from ..encoders.pytorch import TorchEngine
+from ..encoders.quantize import quantize
+from ..folders import replace_folder
+from ..training.trainer import Trainer
+
+_CALIBRATION_DOCS_PER_SET = 48
+
+
+def export(trained: Path, corpus: Path, output: Path) -> None:
+    """Write the int8 pipeline to `output`. Its scales are fixed on texts from the corpus's training split."""
+    source = spacy.load(trained)
+    nlp = to_int8(source, list(_calibration_docs(Corpus(corpus), source.vocab)))
+    with replace_folder(output, marker="config.cfg") as folder:
+        nlp.to_disk(folder)
+
+
+def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
+    engines = {name: pipe.engine for name, pipe in source.components if isinstance(pipe, Encoder)}
+    learnt = {name: engine for name, engine in engines.items() if isinstance(engine, TorchEngine)}
+    if not learnt:
+        raise ValueError("Only a pipeline with a tinybert_mtl.TorchEncoder.v1 encoder can be exported.")
+    names = [name for name, pipe in source.components if not isinstance(pipe, Trainer)]
+    trained_config = source.config.interpolate()
+    components = {name: trained_config["components"][name] for name in names}
+    for name, engine in learnt.items():
+        components[name]["model"] = {"@architectures": "tinybert_mtl.Int8Encoder.v1", "window": engine.window}
+    config = {
+        "nlp": {**trained_config["nlp"], "pipeline": names},
+        "components": components,
+        # The other sections hold local paths, and fall back to spaCy's defaults; `debug config` needs these two.
+        "paths": {"train": "train.spacy", "dev": "dev.spacy"},
+    }
+    # A new pipeline has a new vocab, without the words of the corpus.
+    nlp = load_model_from_config(Config(config), auto_fill=True)
+    nlp.tokenizer.from_bytes(source.tokenizer.to_bytes(exclude=["vocab"]))  # type: ignore[attr-defined]
+    for name, pipe in nlp.components:
+        if name in learnt:
+            pipe.engine.from_bytes(quantize(learnt[name], calibration).to_bytes())  # type: ignore[attr-defined]
+            pipe.model.initialize()  # type: ignore[attr-defined]
+        elif hasattr(pipe, "from_bytes"):
+            pipe.from_bytes(source.get_pipe(name).to_bytes(exclude=["vocab"]), exclude=["vocab"])  # type: ignore[attr-defined]
+    nlp._link_components()
+    nlp.meta.update(source.meta, requirements=[library_requirement()], performance={})
+    return nlp
+
+
+def _calibration_docs(corpus: Corpus, vocab: Vocab) -> Iterator[Doc]:
+    for name in corpus.sizes("train"):
+        docs = list(islice(corpus.docs("train", name, vocab), 0, 20 * _CALIBRATION_DOCS_PER_SET, 20))
+        yield from docs
+        if pair_boundary(docs[0]) is None:  # full windows too
+            yield Doc(vocab, words=[token.text for doc in docs[:16] for token in doc])

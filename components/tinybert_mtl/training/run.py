@@ -1,0 +1,77 @@
+"""One training run: resuming it, keeping its best model, and ending it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+
+from . import state
+from .checkpoints import RunFolder, fingerprint
+from .trainer import Trainer
+
+
+class Run:
+    """spaCy's loop counts from 0 at every start. A resumed run spends that step restoring its state, which keeps
+    evaluations on the same steps as in a run that never stopped."""
+
+    def __init__(self, nlp: Language, output: Path) -> None:
+        trainer = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Trainer)), None)
+        if trainer is None:
+            raise ValueError("tinybert_mtl.RunLogger.v1 needs an `mtl_trainer` pipe at the end of the pipeline.")
+        self.trainer, self._nlp = trainer, nlp
+        self._training = nlp.config.interpolate()["training"]
+        if self._training["max_steps"] % self._training["eval_frequency"]:
+            raise ValueError(
+                f"training.max_steps ({self._training['max_steps']}) must be a multiple of training.eval_frequency "
+                f"({self._training['eval_frequency']}), or the last steps would never be saved."
+            )
+        self.folder = RunFolder(output, fingerprint(nlp))
+        summary = self.folder.summary()
+        self.finished = bool(summary and summary["finished"])
+        self.history: list[dict[str, Any]] = []
+        if summary and self.finished:
+            self.history = summary["history"]
+            trainer.restore = self._load_best
+        elif summary:
+            checkpoint = self.folder.checkpoint()
+            self.history = checkpoint["history"]
+            trainer.position = tuple(checkpoint["position"])
+            trainer.restore = lambda: state.restore(trainer, checkpoint["state"])
+        last = self.history[-1] if self.history else {"step": -1, "seconds": 0.0}
+        trainer.step = last["step"]
+        trainer.schedule.restart(step=last["step"], seconds=last["seconds"])
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return max(self.history, key=lambda evaluation: evaluation["score"])
+
+    def _load_best(self) -> None:
+        for name, pipe in self._nlp.pipeline:
+            if hasattr(pipe, "model"):
+                pipe.from_disk(self.folder.best / name, exclude=["vocab"])  # type: ignore[attr-defined]
+
+    def is_new_step(self) -> bool:
+        return not self.history or self.trainer.step > self.history[-1]["step"]
+
+    def record(self, info: dict[str, Any]) -> Path | None:
+        """Save an evaluated step. Returns where an earlier run's files were moved to, if they were."""
+        trainer, step = self.trainer, self.trainer.step
+        scores = {key: value for key, value in info["other_scores"].items() if isinstance(value, float)}
+        self.history.append({"step": step, "seconds": trainer.schedule.seconds, "score": info["score"], "scores": scores})
+        last_step = trainer.schedule.last_step or self._training["max_steps"] or math.inf
+        self.finished = step >= last_step or step - self.best["step"] >= self._training["patience"]
+        checkpoint = None
+        if not self.finished:
+            checkpoint = {"history": self.history, "position": trainer.position, "state": state.capture(trainer)}
+        self._nlp.meta["steps"] = step
+        return self.folder.save(
+            {"finished": self.finished, "history": self.history},
+            best=self._nlp if self.best["step"] == step else None,
+            checkpoint=checkpoint,
+        )
+
+    def steer(self, info: dict[str, Any]) -> None:
+        """Rewrite the scores that spaCy's loop remembers, so that its patience runs out when this run ends."""
+        offset = self.trainer.step - info["step"]
+        info["checkpoints"][:] = [(self.best["score"], -math.inf if self.finished else self.best["step"] - offset)]

@@ -1,0 +1,131 @@
+"""The last, training-only pipe: the encoder's backward pass, its optimiser step and the learning-rate schedule."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Optimizer, noop
+
+from ..data.sampling import Position
+from ..encoders.component import Encoder
+from ..formats import FORMAT
+from .schedule import Schedule
+
+if TYPE_CHECKING:
+    from .optimizer import EncoderOptimizer
+
+POSITION = "tinybert_mtl.position"
+"""The `user_data` key under which a training doc says where the stream stands."""
+
+
+class Trainer(TrainablePipe):
+    """Steps the encoder after all heads have added their gradients, and scales every learning rate."""
+
+    def __init__(
+        self, nlp: Language, name: str, *, learn_rate: float, layer_decay: float, gpu: int, schedule: dict[str, Any]
+    ) -> None:
+        super().__init__(nlp.vocab, noop(), name, format=FORMAT)
+        self.nlp, self.learn_rate, self.layer_decay, self.gpu = nlp, learn_rate, layer_decay, gpu
+        self.scorer = None
+        self._schedule_settings = schedule
+        self.step = -1
+        """The last step taken."""
+        self.position: Position = (0, 0)
+        self.sgd: Optimizer | None = None
+        self._head_rate = 0.0
+        self.restore: Callable[[], None] | None = None
+        """If set, it replaces the next step. Only then is the optimiser that trains the heads known."""
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return next((pipe for _, pipe in self.nlp.pipeline if isinstance(pipe, Encoder)), None)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return Schedule(**self._schedule_settings, eval_frequency=self.nlp.config["training"]["eval_frequency"])
+
+    @cached_property
+    def optimizer(self) -> "EncoderOptimizer | None":
+        """None if no encoder of ours is learning."""
+        encoder = self.encoder
+        if not encoder or not hasattr(encoder.engine, "network"):
+            return None
+        from .optimizer import EncoderOptimizer
+
+        return EncoderOptimizer(encoder.engine, layer_decay=self.layer_decay, gpu=self.gpu)  # type: ignore[arg-type]
+
+    def __call__(self, doc: Doc) -> Doc:
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return iter(stream)
+
+    def initialize(self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None) -> None:
+        later = self.nlp.pipeline[self.nlp.pipe_names.index(self.name) + 1 :]
+        if learners := [name for name, pipe in later if getattr(pipe, "is_trainable", False)]:
+            raise ValueError(f"The pipe '{self.name}' must come after {learners}, or the encoder misses their gradients.")
+        training = self.nlp.config["training"]
+        # The logger ends a run through spaCy's test of patience, which 0 would switch off.
+        training["patience"] = training["patience"] or 10**9
+        _ = self.optimizer  # built now, so that the first step already runs on its device and in its precision
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        losses = {} if losses is None else losses
+        if encoder := self.encoder:
+            encoder.backward()
+            losses.setdefault(encoder.name, 0.0)
+        losses.setdefault(self.name, 0.0)  # spaCy's loggers look up every trainable pipe
+        self.position = next(iter(examples)).predicted.user_data.get(POSITION, self.position)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        if sgd is not self.sgd:
+            if self.schedule.max_steps and "learn_rate" in sgd.schedules:
+                raise ValueError(f"'{self.name}' schedules the rate, so training.optimizer.learn_rate must be a number.")
+            self.sgd, self._head_rate = sgd, sgd.learn_rate
+        if self.optimizer:
+            self.optimizer.step(self.learn_rate * self.schedule.rate_factor(self.step + 1))
+        if self.restore:
+            self.restore()
+            self.restore = None
+        else:
+            self.step += 1
+            self.schedule.advance(self.step)
+        if self.schedule.max_steps:
+            sgd.learn_rate = self._head_rate * self.schedule.rate_factor(self.step + 1)
+
+
+@Language.factory(
+    "mtl_trainer",
+    default_config={
+        "learn_rate": 2e-4,
+        "layer_decay": 1.0,
+        "warmup": 0.06,
+        "max_steps": 0,
+        "max_minutes": 0.0,
+        "gpu": -1,
+    },
+)
+def make_trainer(
+    nlp: Language,
+    name: str,
+    learn_rate: float,
+    layer_decay: float,
+    warmup: float,
+    max_steps: int,
+    max_minutes: float,
+    gpu: int,
+) -> Trainer:
+    schedule = {"warmup": warmup, "max_steps": max_steps, "max_minutes": max_minutes}
+    return Trainer(nlp, name, learn_rate=learn_rate, layer_decay=layer_decay, gpu=gpu, schedule=schedule)
