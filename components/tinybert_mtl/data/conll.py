@@ -51,7 +51,9 @@ def read_conllu(path: Path, tasks: Mapping[str, str]) -> Iterator[Record]:
                 continue
             cells = line.split("\t")
             if len(cells) != 10 or not cells[1] or not re.fullmatch(r"\d+([-.]\d+)?", cells[0]):
-                raise DataError(path, number, f"expected the ten tab-separated CoNLL-U columns, but found '{line:.80}'.")
+                raise DataError(
+                    path, number, f"expected the ten tab-separated CoNLL-U columns, but found '{line:.80}'."
+                )
             if cells[3] != "_" and cells[3] not in UNIVERSAL_TAGS:
                 raise DataError(path, number, f"'{cells[3]}' is not a Universal Dependencies part of speech.")
             space = "SpaceAfter=No" not in cells[9]

@@ -36,8 +36,9 @@ def _write(folder: Path, sets: Mapping[str, Splits], slots: Mapping[str, Slot], 
             if len(records) > SHARD_SIZE:  # a smaller set keeps its order, so that neighbours can be joined
                 records = random.Random(0).sample(records, len(records))
             for i, shard in enumerate(minibatch(records, SHARD_SIZE)):
-                docs = (record.to_doc(nlp, slots) for record in shard)
-                data = DocBin(["TAG", "POS", "ENT_IOB", "ENT_TYPE"], store_user_data=True, docs=docs).to_bytes()
+                docs = [record.to_doc(nlp, slots) for record in shard]
+                has_data = any(doc.user_data for doc in docs)  # even empty user data takes ten times as long to read
+                data = DocBin(["TAG", "POS", "ENT_IOB", "ENT_TYPE"], store_user_data=has_data, docs=docs).to_bytes()
                 (folder / split / name).mkdir(parents=True, exist_ok=True)
                 (folder / split / name / f"{i}.spacy").write_bytes(data)
                 checksum.update(data)

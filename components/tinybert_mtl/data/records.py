@@ -15,7 +15,9 @@ from ..docs import in_fixed_order, make_pair, named_key, value_key
 # and "pos" take a tag per word, and "ents" takes (first word, end word, label) triples.
 Slot = Literal["cats", "named_cats", "value", "tag", "pos", "ents"]
 
-_NO_SPACE_BEFORE = frozenset([".", ",", ";", ":", "!", "?", "%", ")", "]", "n't", "'s", "'re", "'ve", "'ll", "'d", "'m"])
+_NO_SPACE_BEFORE = frozenset(
+    [".", ",", ";", ":", "!", "?", "%", ")", "]", "n't", "'s", "'re", "'ve", "'ll", "'d", "'m"]
+)
 _NO_SPACE_AFTER = frozenset(["(", "[", "$"])
 
 
@@ -43,7 +45,9 @@ class Record:
         """With no `spaces`, punctuation is spaced as people type it."""
         if spaces is None:
             following = [*words[1:], ""]
-            spaces = [a not in _NO_SPACE_AFTER and b not in _NO_SPACE_BEFORE for a, b in zip(words, following, strict=True)]
+            spaces = [
+                a not in _NO_SPACE_AFTER and b not in _NO_SPACE_BEFORE for a, b in zip(words, following, strict=True)
+            ]
         spaces = [*spaces[:-1], False]
         text = "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
         return cls((text,), labels, words, spaces, group)

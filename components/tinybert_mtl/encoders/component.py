@@ -17,7 +17,7 @@ from ..docs import batch_docs
 from ..formats import FORMAT, Versioned
 from .engine import Engine, Vectors
 from .listener import Encoded, Listener
-from .stock import feed_stock_listener, is_transformer_listener, set_transformer_data
+from .stock import feed_stock_listener, is_transformer_listener, register_transformer_data, set_transformer_data
 
 
 class Encoder(Versioned, Tok2Vec):
@@ -42,6 +42,8 @@ class Encoder(Versioned, Tok2Vec):
             listens = isinstance(node, Listener | Tok2VecListener) or is_transformer_listener(node)
             if listens and node.upstream_name in ("*", self.name):
                 self.add_listener(node, component.name)
+                if is_transformer_listener(node):
+                    register_transformer_data()
                 if self.model.has_dim("nO") and not node.has_dim("nO"):
                     node.set_dim("nO", self.model.get_dim("nO"))
 

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
+from weakref import WeakSet
 
 import numpy as np
 import openvino
@@ -14,7 +15,27 @@ from .engine import Engine
 from .pieces import Piecer
 from .windows import Batch
 
-_compiling = threading.Lock()
+_starting_work = threading.Lock()
+_running: WeakSet[openvino.InferRequest] = WeakSet()
+_forked = False
+
+
+def _before_fork() -> None:
+    """A child would inherit the locks of work in progress, but not the threads that release them."""
+    _starting_work.acquire()
+    for request in list(_running):
+        request.wait()
+
+
+def _in_child() -> None:
+    global _forked
+    _forked = True
+    _running.clear()
+    _starting_work.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_starting_work.release, after_in_child=_in_child)
 
 
 class Int8Engine(Engine):
@@ -25,48 +46,61 @@ class Int8Engine(Engine):
     def __init__(self, window: int) -> None:
         super().__init__(window)
         self._stored: dict[str, Any] = {}
-        self._compiled: openvino.CompiledModel | None = None
 
     def initialize(self) -> None:
         if not self._stored:
             raise ValueError("An int8 encoder cannot be initialised. Export a trained pipeline to get one.")
 
-    def adopt(self, *, graph: bytes, weights: bytes, tokenizer: str, width: int, backbone: str) -> Self:
-        self._stored = {"graph": graph, "weights": weights, "tokenizer": tokenizer, "width": width, "backbone": backbone}
-        self._compiled = None
-        self.piecer, self.width, self.backbone = Piecer(tokenizer), width, backbone
+    def adopt(self, stored: dict[str, Any]) -> Self:
+        """`stored` holds the graph, weights, tokenizer, width and backbone."""
+        self._stored = stored
+        self.piecer, self.width, self.backbone = Piecer(stored["tokenizer"]), stored["width"], stored["backbone"]
+        self._compiled: dict[int, openvino.CompiledModel] = {}
         return self
 
     def _compile(self) -> openvino.CompiledModel:
-        with _compiling:
-            if self._compiled is None:
+        """One graph per process: the runtime's threads do not survive a fork."""
+        with _starting_work:
+            if os.getpid() not in self._compiled:
                 core = openvino.Core()
-                model = core.read_model(self._stored["graph"], self._stored["weights"])
-                n_cores = len(os.sched_getaffinity(0))
-                settings = {"NUM_STREAMS": n_cores, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "THROUGHPUT"}
-                self._compiled = core.compile_model(model, "CPU", settings)
-            return self._compiled
+                n_cores = 1 if _forked else core.get_property("CPU", "RANGE_FOR_STREAMS")[1]
+                settings = {
+                    "NUM_STREAMS": n_cores,
+                    "INFERENCE_NUM_THREADS": n_cores,
+                    "INFERENCE_PRECISION_HINT": "f32",
+                    "ENABLE_CPU_PINNING": False,
+                }
+                graph = core.read_model(self._stored["graph"], self._stored["weights"])
+                self._compiled[os.getpid()] = core.compile_model(graph, "CPU", settings)
+            return self._compiled[os.getpid()]
 
     def run(self, batches: Sequence[Batch]) -> Iterator[np.ndarray]:
         compiled = self._compile()
-        requests = deque(compiled.create_infer_request() for _ in batches)
-        for request, batch in zip(requests, batches, strict=True):
-            request.start_async([batch.ids, batch.shapes, batch.segments])
-
-        def collect() -> Iterator[np.ndarray]:
-            while requests:
-                request = requests.popleft()
-                request.wait()
-                yield request.get_output_tensor().data
-
-        return collect()
+        inputs = [[batch.ids, batch.shapes, batch.segments] for batch in batches]
+        if _forked:  # a single stream runs in the calling thread, and needs none of those left behind
+            return (compiled.create_infer_request().infer(arrays)[0] for arrays in inputs)
+        requests = deque(compiled.create_infer_request() for _ in inputs)
+        with _starting_work:
+            for request, arrays in zip(requests, inputs, strict=True):
+                request.start_async(arrays)
+            _running.update(requests)
+        return _results(requests)
 
     def to_bytes(self) -> bytes:
         return srsly.msgpack_dumps(self._stored)
 
     def from_bytes(self, data: bytes) -> Self:
         stored = srsly.msgpack_loads(data)
-        return self.adopt(**stored) if stored else self
+        return self.adopt(stored) if stored else self
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_compiled": None}
+    def __reduce__(self) -> tuple[type, tuple[int], bytes]:
+        return Int8Engine, (self.window,), self.to_bytes()  # a compiled graph cannot be pickled
+
+    __setstate__ = from_bytes
+
+
+def _results(requests: deque[openvino.InferRequest]) -> Iterator[np.ndarray]:
+    while requests:
+        request = requests.popleft()
+        request.wait()
+        yield request.get_output_tensor().data

@@ -4,21 +4,23 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import nncf
 import openvino
 import torch
+import transformers
 from spacy.tokens import Doc
 
 from .int8 import Int8Engine
 from .pytorch import TorchEngine
 
 
-def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> Int8Engine:
-    """Fix each layer's scale on the `calibration` docs, of which nothing else is kept."""
-    target = Int8Engine(source.window)
+def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
+    """What an `Int8Engine` adopts. Each layer's scale is fixed on the `calibration` docs."""
     windows, _ = source.plan(calibration)
-    samples = [[b.ids, b.shapes, b.segments] for b in windows.batches(target.batch_pieces, pad=target.pads)]
+    samples = [[b.ids, b.shapes, b.segments] for b in windows.batches(Int8Engine.batch_pieces, pad=Int8Engine.pads)]
+    transformers.logging.set_verbosity_error()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
         graph = openvino.convert_model(
@@ -38,10 +40,10 @@ def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> Int8Engine:
     with tempfile.TemporaryDirectory() as scratch:
         xml = Path(scratch, "encoder.xml")
         openvino.save_model(graph, xml, compress_to_fp16=False)
-        return target.adopt(
-            graph=xml.read_bytes(),
-            weights=xml.with_suffix(".bin").read_bytes(),
-            tokenizer=source.piecer.tokenizer_json,
-            width=source.width,
-            backbone=source.backbone,
-        )
+        return {
+            "graph": xml.read_bytes(),
+            "weights": xml.with_suffix(".bin").read_bytes(),
+            "tokenizer": source.piecer.tokenizer_json,
+            "width": source.width,
+            "backbone": source.backbone,
+        }

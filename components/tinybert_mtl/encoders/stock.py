@@ -25,9 +25,13 @@ def as_transformer_data(vectors: np.ndarray) -> Any:
     return data
 
 
-def set_transformer_data(doc: Doc) -> None:
+def register_transformer_data() -> None:
     if not Doc.has_extension("trf_data"):
         Doc.set_extension("trf_data", default=None)
+
+
+def set_transformer_data(doc: Doc) -> None:
+    register_transformer_data()  # a spawned worker has unpickled the pipeline, not built it
     doc._.trf_data = as_transformer_data(doc.tensor)
 
 

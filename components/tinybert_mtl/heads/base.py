@@ -128,7 +128,7 @@ class Head(Versioned, TrainablePipe):
     def predict(self, docs: Iterable[Doc]) -> list[Any]:
         """A prediction per doc; None for a blank text, and for a pair where a text is wanted or the reverse."""
         docs = list(docs)
-        own = [doc for doc in docs if len(doc) and self._applies_to(doc)]
+        own = [doc for doc in docs if self._applies_to(doc)]
         if not own:
             return [None] * len(docs)
         scores = self.model.predict(own)
@@ -202,7 +202,7 @@ class Head(Versioned, TrainablePipe):
         return [slice(start, stop) for start, stop in pairwise(starts)]
 
     def _applies_to(self, doc: Doc) -> bool:
-        return (pair_boundary(doc) is not None) == self.reads_pairs
+        return len(doc) > 0 and (pair_boundary(doc) is not None) == self.reads_pairs
 
 
 def share_key(name: str) -> str:

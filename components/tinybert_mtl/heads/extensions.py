@@ -22,7 +22,7 @@ _loaded_heads: "WeakSet[Head]" = WeakSet()
 
 def bind(head: "Head", vocab: Vocab) -> None:
     """Let docs of `vocab` find `head`."""
-    heads = vocab.cfg.setdefault(_KEY, {})  # type: ignore[attr-defined]
+    heads = vocab.cfg.setdefault(_KEY, {})
     if heads.get(head.name) is head:
         return
     if head.name in _RESERVED_NAMES or not head.name.isidentifier():
@@ -51,7 +51,7 @@ def _register(owner: Any, name: str, **definition: Any) -> None:
 
 def _heads_of(vocab: Vocab) -> list["Head"]:
     """A doc that was unpickled, or read into a fresh vocab, has lost its pipeline; any loaded one may be it."""
-    return list(vocab.cfg.get(_KEY, {}).values() or _loaded_heads)  # type: ignore[attr-defined]
+    return list(vocab.cfg.get(_KEY, {}).values() or _loaded_heads)
 
 
 def _read(name: str, owner: Any) -> Any:

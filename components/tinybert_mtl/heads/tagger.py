@@ -38,7 +38,7 @@ class Tagger(Head):
         if self.cfg["owns"] == "token.pos" and label not in UNIVERSAL_TAGS:
             raise ValueError(
                 f"The head '{self.name}' writes token.pos_, which takes Universal Dependencies tags only, not "
-                f"'{label}'. Set its `attribute` to \"tag\" or \"extension\"."
+                f'\'{label}\'. Set its `attribute` to "tag" or "extension".'
             )
         return super().add_label(label)
 

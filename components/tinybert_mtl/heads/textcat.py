@@ -63,7 +63,9 @@ class TextClassifier(Head):
 
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[dict[str, float] | None]:
         keys, rows = self._keys, np.exp(log_softmax(scores.logits)).tolist()
-        return [dict(zip(keys, row, strict=True)) if read else None for row, read in zip(rows, scores.read, strict=True)]
+        return [
+            dict(zip(keys, row, strict=True)) if read else None for row, read in zip(rows, scores.read, strict=True)
+        ]
 
     def write(self, doc: Doc, prediction: dict[str, float]) -> None:
         doc.cats.update(prediction)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import spacy
 from spacy.language import Language
@@ -48,16 +49,22 @@ def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
     }
     # A new pipeline has a new vocab, without the words of the corpus.
     nlp = load_model_from_config(Config(config), auto_fill=True)
-    nlp.tokenizer.from_bytes(source.tokenizer.to_bytes(exclude=["vocab"]))  # type: ignore[attr-defined]
+    _copy_state(source.tokenizer, nlp.tokenizer)
     for name, pipe in nlp.components:
         if name in learnt:
-            pipe.engine.from_bytes(quantize(learnt[name], calibration).to_bytes())  # type: ignore[attr-defined]
-            pipe.model.initialize()  # type: ignore[attr-defined]
-        elif hasattr(pipe, "from_bytes"):
-            pipe.from_bytes(source.get_pipe(name).to_bytes(exclude=["vocab"]), exclude=["vocab"])  # type: ignore[attr-defined]
+            encoder: Any = pipe
+            encoder.engine.adopt(quantize(learnt[name], calibration))
+            encoder.model.initialize()
+        else:
+            _copy_state(source.get_pipe(name), pipe)
     nlp._link_components()
     nlp.meta.update(source.meta, requirements=[library_requirement()], performance={})
     return nlp
+
+
+def _copy_state(source: Any, target: Any) -> None:
+    if hasattr(source, "to_bytes"):
+        target.from_bytes(source.to_bytes(exclude=["vocab"]), exclude=["vocab"])
 
 
 def _calibration_docs(corpus: Corpus, vocab: Vocab) -> Iterator[Doc]:

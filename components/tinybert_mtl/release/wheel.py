@@ -19,8 +19,12 @@ from ..evaluation.scores import Score
 
 
 def model_card(meta: dict[str, Any], scores: Sequence[Score]) -> str:
-    template = jinja2.Template(files(__package__).joinpath("card.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined)
-    return template.render(meta=meta, scores=scores, default=DEFAULT, stand_in=STAND_IN, max_token_pieces=MAX_TOKEN_PIECES)
+    template = jinja2.Template(
+        files(__package__).joinpath("card.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined
+    )
+    return template.render(
+        meta=meta, scores=scores, default=DEFAULT, stand_in=STAND_IN, max_token_pieces=MAX_TOKEN_PIECES
+    )
 
 
 def build_wheel(project: Path, output: Path) -> Path:

@@ -1,9 +1,9 @@
 """A run's folder. It is kept apart from `spacy train --output`, which is emptied at every start.
 
-    latest/best/        the best pipeline so far
-    latest/run.json     which run this is, and how far it got
-    latest/checkpoint   the state to resume from; gone once the run has finished
-    earlier-1/ ...      what `latest` held when a different run began
+latest/best/        the best pipeline so far
+latest/run.json     which run this is, and how far it got
+latest/checkpoint   the state to resume from; gone once the run has finished
+earlier-1/ ...      what `latest` held when a different run began
 """
 
 import hashlib

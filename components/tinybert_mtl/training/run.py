@@ -38,7 +38,7 @@ class Run:
             self.history = checkpoint["history"]
             trainer.position = tuple(checkpoint["position"])
             trainer.restore = lambda: state.restore(trainer, checkpoint["state"])
-        last = self.history[-1] if self.history else {"step": -1, "seconds": 0.0}
+        last: dict[str, Any] = self.history[-1] if self.history else {"step": -1, "seconds": 0.0}
         trainer.step = last["step"]
         trainer.schedule.restart(step=last["step"], seconds=last["seconds"])
 
@@ -58,7 +58,9 @@ class Run:
         """Save an evaluated step. Returns where an earlier run's files were moved to, if they were."""
         trainer, step = self.trainer, self.trainer.step
         scores = {key: value for key, value in info["other_scores"].items() if isinstance(value, float)}
-        self.history.append({"step": step, "seconds": trainer.schedule.seconds, "score": info["score"], "scores": scores})
+        self.history.append(
+            {"step": step, "seconds": trainer.schedule.seconds, "score": info["score"], "scores": scores}
+        )
         last_step = trainer.schedule.last_step or self._training["max_steps"] or math.inf
         self.finished = step >= last_step or step - self.best["step"] >= self._training["patience"]
         checkpoint = None

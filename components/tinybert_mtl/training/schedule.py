@@ -44,7 +44,9 @@ class Schedule:
         if self._max_seconds and (pace := self.seconds_per_step):
             # A run can only end on an evaluation.
             affordable = int(step + (self._max_seconds - self.seconds) / pace) // self._eval_frequency
-            self.last_step = min(self.max_steps, max(affordable, -(-step // self._eval_frequency)) * self._eval_frequency)
+            self.last_step = min(
+                self.max_steps, max(affordable, -(-step // self._eval_frequency)) * self._eval_frequency
+            )
 
     def rate_factor(self, step: int) -> float:
         """The step's share of the peak learning rate."""

@@ -56,7 +56,7 @@ class Trainer(TrainablePipe):
             return None
         from .optimizer import EncoderOptimizer
 
-        return EncoderOptimizer(encoder.engine, layer_decay=self.layer_decay, gpu=self.gpu)  # type: ignore[arg-type]
+        return EncoderOptimizer(encoder.engine, layer_decay=self.layer_decay, gpu=self.gpu)
 
     def __call__(self, doc: Doc) -> Doc:
         return doc
@@ -67,7 +67,9 @@ class Trainer(TrainablePipe):
     def initialize(self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None) -> None:
         later = self.nlp.pipeline[self.nlp.pipe_names.index(self.name) + 1 :]
         if learners := [name for name, pipe in later if getattr(pipe, "is_trainable", False)]:
-            raise ValueError(f"The pipe '{self.name}' must come after {learners}, or the encoder misses their gradients.")
+            raise ValueError(
+                f"The pipe '{self.name}' must come after {learners}, or the encoder misses their gradients."
+            )
         training = self.nlp.config["training"]
         # The logger ends a run through spaCy's test of patience, which 0 would switch off.
         training["patience"] = training["patience"] or 10**9
@@ -92,7 +94,9 @@ class Trainer(TrainablePipe):
     def finish_update(self, sgd: Optimizer) -> None:
         if sgd is not self.sgd:
             if self.schedule.max_steps and "learn_rate" in sgd.schedules:
-                raise ValueError(f"'{self.name}' schedules the rate, so training.optimizer.learn_rate must be a number.")
+                raise ValueError(
+                    f"'{self.name}' schedules the rate, so training.optimizer.learn_rate must be a number."
+                )
             self.sgd, self._head_rate = sgd, sgd.learn_rate
         if self.optimizer:
             self.optimizer.step(self.learn_rate * self.schedule.rate_factor(self.step + 1))

@@ -1,0 +1,60 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+import srsly
+
+import toys
+from install import parse_arguments
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A clone, with the starter corpus cut down."""
+    root = tmp_path / "my project"
+    for name in ("assets/starter", "components", "configs", "scripts"):
+        shutil.copytree(toys.ROOT / name, root / name)
+    for name in ("LICENSE", "README.md", "project.yml", "pyproject.toml"):
+        shutil.copy(toys.ROOT / name, root)
+    for path in root.glob("assets/starter/*/*"):
+        path.write_text("\n".join(path.read_text("utf-8").splitlines()[:150]), "utf-8")
+    return root
+
+
+def test_all_builds_a_starter_wheel_and_skips_what_is_current(project, backbone):
+    (project / "no data").mkdir()
+    shutil.copytree(backbone, project / "my model")
+    variables = ["--vars.data", "no data", "--vars.backbone", "my model", "--vars.steps", "4"]
+
+    def run_all():
+        command = [sys.executable, "-m", "spacy", "project", "run", "all", ".", *variables]
+        return subprocess.check_output(command, cwd=project, encoding="utf-8")
+
+    output = run_all()
+    for expected in ("starter corpus alone", "entity F1", "Backbone: my model", "--benchmarks"):
+        assert expected in output
+    assert sorted(path.name for path in project.glob("packages/*")) == [
+        "en_tinybert_mtl-0.1.0+starter-py3-none-any.whl",
+        "tinybert_mtl-0.1.0-py3-none-any.whl",
+    ]
+    assert run_all().count("nothing changed") == 5
+
+
+def test_every_step_depends_on_its_sources():
+    for command in srsly.read_yaml(toys.ROOT / "project.yml")["commands"]:
+        assert command["help"]
+        assert command["outputs"]
+        assert {command["script"][0].split()[1], "components/tinybert_mtl"} <= set(command["deps"])
+
+
+def test_the_install_script_passes_on_every_variable_and_refuses_others(capsys):
+    names = [f"vars.{name}" for name in srsly.read_yaml(toys.ROOT / "project.yml")["vars"]]
+    assert parse_arguments([f"--{name}=x y" for name in names]) == (False, dict.fromkeys(names, "x y"))
+    with pytest.raises(SystemExit):
+        parse_arguments(["--vars.backbon", "x"])
+    assert "--vars.backbon" in capsys.readouterr().err
+
+
+def test_asking_for_benchmarks_rules_out_the_starter_model():
+    assert parse_arguments(["--benchmarks"]) == (True, {"vars.datasets": "all"})

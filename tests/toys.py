@@ -1,0 +1,140 @@
+"""Tiny models and data for the tests."""
+
+import string
+from itertools import chain
+from pathlib import Path
+
+import spacy
+import torch
+import transformers
+from spacy.cli.train import train
+
+from tinybert_mtl.data.augment import plain_example
+from tinybert_mtl.data.corpus import write_corpus
+from tinybert_mtl.data.records import Record
+from tinybert_mtl.data.shipped import SLOTS
+from tinybert_mtl.data.splits import Splits
+from tinybert_mtl.data.starter import PARAPHRASE, SENTIMENTS
+
+ROOT = Path(__file__).parent.parent
+CONFIG = ROOT / "configs" / "mtl.cfg"
+PLANTED = "planted.secret@example.org"
+
+PEOPLE = ["Anna Berg", "Omar", "Li Wei", "Maria"]
+PLACES = ["Paris", "New York", "Oslo"]
+THINGS = ["film", "book", "hotel", "meal"]
+OPINIONS = {"negative": ["bad", "awful"], "neutral": ["here", "today"], "positive": ["good", "great"]}
+WORDS = [*" ".join(PEOPLE + PLACES).lower().split(), *THINGS, *chain(*OPINIONS.values()), "the", "is", "visits"]
+
+
+def save_backbone(folder, *, width=32, layers=1, heads=2, feed_forward=64, vocab_size=None):
+    """Random weights in the layout of TinyBERT's repository: three files, extra weights, no tokenizer config."""
+    characters = string.ascii_lowercase + string.digits
+    vocab = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *characters, *string.punctuation]
+    vocab += [f"##{character}" for character in characters]
+    vocab += [f"[unused{i}]" for i in range((vocab_size or 0) - len(vocab))]
+    config = transformers.BertConfig(
+        vocab_size=len(vocab),
+        hidden_size=width,
+        num_hidden_layers=layers,
+        num_attention_heads=heads,
+        intermediate_size=feed_forward,
+    )
+    torch.manual_seed(0)
+    weights = transformers.BertForPreTraining(config).state_dict()
+    weights["bert.embeddings.word_embeddings.weight"].mul_(10)  # frozen, so they must already stand out
+    weights |= {"fit_denses.0.weight": torch.zeros(768, width), "fit_denses.0.bias": torch.zeros(768)}
+    folder.mkdir(parents=True, exist_ok=True)
+    config.to_json_file(folder / "config.json")
+    (folder / "vocab.txt").write_text("\n".join(vocab) + "\n", "utf-8")
+    torch.save(weights, folder / "pytorch_model.bin")
+    return folder
+
+
+def sentiment(text, label):
+    return Record((text,), {"sentiment": {name: float(name == label) for name in SENTIMENTS}})
+
+
+def visit(person, place):
+    who, where = person.split(), place.split()
+    labels = {
+        "tagger": ["NNP"] * len(who) + ["VBZ"] + ["NNP"] * len(where) + ["."],
+        "pos": ["PROPN"] * len(who) + ["VERB"] + ["PROPN"] * len(where) + ["PUNCT"],
+        "ner": [(0, len(who), "PER"), (len(who) + 1, len(who) + 1 + len(where), "LOC")],
+    }
+    return Record.from_words([*who, "visits", *where, "."], labels)
+
+
+def pair(first, second):
+    labels = {"similarity": 5.0 * (first == second), "paraphrase": PARAPHRASE[str(int(first == second))]}
+    return Record((f"the {first}", f"the {second} is here"), labels)
+
+
+RECORDS = {
+    "reviews": [
+        *(sentiment(f"the {t} is {word}", label) for t in THINGS for label in OPINIONS for word in OPINIONS[label]),
+        sentiment(f"{PLANTED} is here", "neutral"),
+    ],
+    "pairs": [pair(first, second) for first in THINGS[:2] for second in THINGS[:2]] * 4,
+    "visits": [visit(person, place) for person in PEOPLE for place in PLACES],
+}
+META = {
+    "name": "tinybert_mtl",
+    "description": "A toy",
+    "version": "0.0.1",
+    "license": "MIT",
+    "sources": [{"name": "Toy data", "author": "the tests", "license": "MIT"}],
+}
+
+
+def save_corpus(folder):
+    """The three splits are the same, because the tests ask whether a model can fit its data."""
+    write_corpus(folder, {name: Splits(rows, rows, rows) for name, rows in RECORDS.items()}, SLOTS, META)
+    return folder
+
+
+def examples(nlp, *names):
+    return [plain_example(record.to_doc(nlp, SLOTS)) for name in names or RECORDS for record in RECORDS[name]]
+
+
+def settings(backbone, corpus, output, *, steps, every, **more):
+    return {
+        "paths.backbone": str(backbone),
+        "paths.corpus": str(corpus),
+        "paths.output": str(output),
+        "training.max_steps": steps,
+        "training.eval_frequency": every,
+        "training.optimizer.learn_rate": 0.02,
+        "components.trainer.learn_rate": 0.005,
+        "corpora.train.batch_pieces": 256,
+        **more,
+    }
+
+
+def run_training(*args, config=CONFIG, spacy_output=None, **kwargs):
+    overrides = settings(*args, **kwargs)
+    train(config, spacy_output, overrides=overrides)
+    return Path(overrides["paths.output"], "latest", "best")
+
+
+def assemble(backbone, *pipes, window=128):
+    """An untrained pipeline: the encoder, `pipes` as (factory, name[, config]), and the trainer."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("mtl_encoder", "transformer", config={"model": {"backbone": str(backbone), "window": window}})
+    for factory, name, *config in pipes:
+        nlp.add_pipe(factory, name, config=config[0] if config else {})
+    nlp.add_pipe("mtl_trainer", "trainer", config={"learn_rate": 0.003})
+    return nlp
+
+
+def fit(nlp, train_examples, steps):
+    optimizer = nlp.initialize(lambda: train_examples)
+    optimizer.learn_rate = 0.02
+    for _ in range(steps):
+        nlp.update(train_examples, sgd=optimizer)
+    return optimizer
+
+
+def annotations(doc):
+    label = doc._.sentiment and doc._.sentiment.label
+    return label, [(e.start, e.end, e.label_) for e in doc.ents], [(t.tag_, t.pos_) for t in doc]
