@@ -39,7 +39,7 @@ def test_pair_windows_cover_both_texts(n_first, n_second, room):
 
 def test_a_pair_is_one_sequence_with_segment_ids(nlp, piecer):
     pair = make_pair(nlp.vocab, nlp.make_doc("the film"), nlp.make_doc("good"))
-    (batch,) = Windows([pair], piecer, 128).batches(512, pad=False)
+    (batch,) = Windows([pair], piecer, 128).tight_batches(512)
     reference = Tokenizer.from_str(piecer.tokenizer_json).encode("the film", "good")
     assert batch.ids.tolist() == [reference.ids]
     assert batch.segments.tolist() == [[0, 0, 0, 0, 1, 1]]
@@ -66,10 +66,10 @@ def test_pieces_of_odd_tokens(nlp, piecer, word, n_pieces):
 
 
 @given(st.lists(st.text("ab .\n\u200b", max_size=60), min_size=1, max_size=4), st.booleans())
-def test_unpool_is_the_gradient_of_pool(nlp, piecer, texts, pad):
+def test_unpool_is_the_gradient_of_pool(nlp, piecer, texts, tight):
     docs = [nlp.make_doc(text) for text in texts]
     windows = Windows(docs, piecer, 12)
-    batches = list(windows.batches(40, pad=pad))
+    batches = list(windows.tight_batches(40) if tight else windows.regular_batches(40))
     rng = np.random.default_rng(0)
     states = [rng.normal(size=(*batch.ids.shape, 3)).astype("f") for batch in batches]
     vectors = windows.pool(batches, states, 3)
@@ -78,3 +78,14 @@ def test_unpool_is_the_gradient_of_pool(nlp, piecer, texts, pad):
     forward = sum((rows * d_rows).sum() for rows, d_rows in zip(vectors, d_vectors, strict=True))
     backward = sum((state * d).sum() for state, d in zip(states, windows.unpool(batches, d_vectors), strict=True))
     assert forward == pytest.approx(backward, abs=1e-3)
+
+
+def test_regular_batches_come_in_few_shapes(nlp, piecer):
+    docs = [Doc(nlp.vocab, words=["the"] * length) for length in range(1, 127) for _ in range(3)]
+    batches = [batch for n in (len(docs), 100, 7) for batch in Windows(docs[:n], piecer, 128).regular_batches(512)]
+    assert sorted({batch.ids.shape[1] for batch in batches}) == [
+        *range(4, 33, 4),
+        *range(40, 65, 8),
+        *range(80, 129, 16),
+    ]
+    assert {len(batch.ids) for batch in batches} <= {1, 2, 4, 8, 16}

@@ -18,14 +18,16 @@ class Engine(Shim):
     piecer: Piecer
     width: int
     backbone: str
-    batch_pieces: int
-    pads: bool
 
     def __init__(self, window: int) -> None:
         super().__init__(None)
         if window < 8:
             raise ValueError(f"The encoder's window must hold at least 8 pieces, not {window}.")
         self.window = window
+
+    @staticmethod
+    def batches(windows: Windows) -> list[Batch]:
+        raise NotImplementedError
 
     def run(self, batches: Sequence[Batch]) -> Iterable[np.ndarray]:
         """The last layer's states for each batch. The work may go on in the background until they are read."""
@@ -35,7 +37,7 @@ class Engine(Shim):
         if not hasattr(self, "piecer"):
             raise ValueError("The encoder has no weights yet. Call nlp.initialize(), or load a trained pipeline.")
         windows = Windows(docs, self.piecer, self.window)
-        return windows, list(windows.batches(self.batch_pieces, pad=self.pads))
+        return windows, self.batches(windows)
 
     def submit(self, docs: Sequence[Doc]) -> Callable[[], Vectors]:
         """Start on `docs`. The returned function waits for their token vectors."""

@@ -13,7 +13,7 @@ import srsly
 
 from .engine import Engine
 from .pieces import Piecer
-from .windows import Batch
+from .windows import Batch, Windows
 
 _starting_work = threading.Lock()
 _running: WeakSet[openvino.InferRequest] = WeakSet()
@@ -39,10 +39,6 @@ if hasattr(os, "register_at_fork"):
 
 
 class Int8Engine(Engine):
-    batch_pieces = 512
-    # With fixed scales and no padding, a window's states do not depend on the windows beside it.
-    pads = False
-
     def __init__(self, window: int) -> None:
         super().__init__(window)
         self._stored: dict[str, Any] = {}
@@ -74,9 +70,13 @@ class Int8Engine(Engine):
                 self._compiled[os.getpid()] = core.compile_model(graph, "CPU", settings)
             return self._compiled[os.getpid()]
 
+    @staticmethod
+    def batches(windows: Windows) -> list[Batch]:
+        return list(windows.regular_batches(max_pieces=512))
+
     def run(self, batches: Sequence[Batch]) -> Iterator[np.ndarray]:
         compiled = self._compile()
-        inputs = [[batch.ids, batch.shapes, batch.segments] for batch in batches]
+        inputs = [batch.inputs for batch in batches]
         if _forked:  # a single stream runs in the calling thread, and needs none of those left behind
             return (compiled.create_infer_request().infer(arrays)[0] for arrays in inputs)
         requests = deque(compiled.create_infer_request() for _ in inputs)

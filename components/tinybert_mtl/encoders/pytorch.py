@@ -15,7 +15,7 @@ from spacy_transformers.layers.transformer_model import huggingface_from_pretrai
 from .backbone import public_name, resolve_backbone
 from .engine import Engine, Vectors
 from .pieces import N_SHAPES, Piecer
-from .windows import Batch
+from .windows import Batch, Windows
 
 
 class Network(torch.nn.Module):
@@ -31,16 +31,15 @@ class Network(torch.nn.Module):
         self.shapes = torch.nn.Parameter(torch.zeros(N_SHAPES, words.embedding_dim, device=transformer.device))
 
     def forward(
-        self, ids: torch.Tensor, shapes: torch.Tensor, segments: torch.Tensor, mask: torch.Tensor | None = None
+        self, ids: torch.Tensor, shapes: torch.Tensor, segments: torch.Tensor, mask: torch.Tensor
     ) -> torch.Tensor:
         embedded = self.transformer.get_input_embeddings()(ids) + torch.nn.functional.embedding(shapes, self.shapes)
-        return self.transformer(inputs_embeds=embedded, token_type_ids=segments, attention_mask=mask).last_hidden_state
+        # Ready to add to the attention scores: transformers would build it with branches that tracing cannot follow.
+        bias = (mask[:, None, None, :] - 1) * 1e4
+        return self.transformer(inputs_embeds=embedded, token_type_ids=segments, attention_mask=bias).last_hidden_state
 
 
 class TorchEngine(Engine):
-    batch_pieces = 2048
-    pads = True
-
     def __init__(self, requested_backbone: str, window: int) -> None:
         super().__init__(window)
         self.requested_backbone = requested_backbone
@@ -76,9 +75,13 @@ class TorchEngine(Engine):
 
     def _forward(self, batch: Batch) -> torch.Tensor:
         device = self.network.shapes.device
-        inputs = (torch.from_numpy(array).to(device) for array in (batch.ids, batch.shapes, batch.segments, batch.mask))
+        inputs = (torch.from_numpy(array).to(device) for array in batch.inputs)
         with torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
             return self.network(*inputs).float()
+
+    @staticmethod
+    def batches(windows: Windows) -> list[Batch]:
+        return list(windows.tight_batches(max_pieces=2048))
 
     def run(self, batches: Sequence[Batch]) -> Iterator[np.ndarray]:
         self.network.eval()

@@ -19,12 +19,12 @@ from .pytorch import TorchEngine
 def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
     """What an `Int8Engine` adopts. Each layer's scale is fixed on the `calibration` docs."""
     windows, _ = source.plan(calibration)
-    samples = [[b.ids, b.shapes, b.segments] for b in windows.batches(Int8Engine.batch_pieces, pad=Int8Engine.pads)]
+    samples = [batch.inputs for batch in Int8Engine.batches(windows)]
     transformers.logging.set_verbosity_error()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
         graph = openvino.convert_model(
-            source.network.cpu().eval(), example_input=tuple(map(torch.from_numpy, samples[0])), input=[[-1, -1]] * 3
+            source.network.cpu().eval(), example_input=tuple(map(torch.from_numpy, samples[0])), input=[[-1, -1]] * 4
         )
     nncf.disable_logging()
     graph = nncf.quantize(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,10 @@ class Batch(NamedTuple):
     segments: np.ndarray
     mask: np.ndarray
     tokens: np.ndarray
+
+    @property
+    def inputs(self) -> list[np.ndarray]:
+        return [self.ids, self.shapes, self.segments, self.mask]
 
 
 def text_windows(start: int, stop: int, room: int, breaks: Sequence[int]) -> Iterator[range]:
@@ -61,7 +65,7 @@ class Windows:
 
     def __init__(self, docs: Sequence[Doc], piecer: Piecer, size: int) -> None:
         pieces = piecer(docs)
-        self._doc_starts = pieces.doc_starts
+        self._size, self._doc_starts = size, pieces.doc_starts
         self._n_tokens = n_tokens = pieces.doc_starts[-1]
         # A window is a list of indices into these arrays, which end with the two markers and the padding.
         self._start, self._end, self._pad = range(len(pieces.ids), len(pieces.ids) + 3)
@@ -85,22 +89,38 @@ class Windows:
             breaks = [int(token_starts[t.i + 1]) for t in doc if t.text in (".", "!", "?") or "\n\n" in t.text]
         return [[self._start, *window, self._end] for window in text_windows(start, stop, size - 2, breaks)]
 
-    def batches(self, max_pieces: int, *, pad: bool) -> Iterator[Batch]:
-        """Windows of similar length together. Without `pad`, only those of equal length."""
-        rows: list[list[int]] = []
-        for row in sorted(self._rows, key=len, reverse=True):
-            if rows and ((len(rows) + 1) * len(rows[0]) > max_pieces or (not pad and len(row) < len(rows[0]))):
-                yield self._batch(rows)
-                rows = []
-            rows.append(row)
-        if rows:
-            yield self._batch(rows)
+    def tight_batches(self, max_pieces: int) -> Iterator[Batch]:
+        """Windows of similar length together, each batch padded to its longest."""
+        rows = sorted(self._rows, key=len, reverse=True)
+        start = 0
+        while start < len(rows):
+            length = len(rows[start])
+            stop = start + max(max_pieces // length, 1)
+            yield self._batch(rows[start:stop], length)
+            start = stop
 
-    def _batch(self, rows: list[list[int]]) -> Batch:
-        index = np.array([row + [self._pad] * (len(rows[0]) - len(row)) for row in rows])
+    def regular_batches(self, max_pieces: int) -> Iterator[Batch]:
+        """Batches in few shapes, for a runtime that spends time and memory on each new one. A window's padding
+        follows from its own length alone, so its states do not depend on the windows beside it."""
+        for length, group in groupby(sorted(self._rows, key=len, reverse=True), lambda row: self._padded(len(row))):
+            rows = list(group)
+            start = 0
+            while start < len(rows):
+                n_fitting = min(max(max_pieces // length, 1), len(rows) - start)
+                stop = start + (1 << n_fitting.bit_length() - 1)
+                yield self._batch(rows[start:stop], length)
+                start = stop
+
+    def _padded(self, length: int) -> int:
+        """4, 8, 12 ... 32, 40, 48 ... 64, 80, 96 ..."""
+        step = 1 << max((length - 1).bit_length() - 3, 2)
+        return min(-(-length // step) * step, self._size)
+
+    def _batch(self, rows: list[list[int]], length: int) -> Batch:
+        index = np.array([row + [self._pad] * (length - len(row)) for row in rows])
         is_end, mask = index == self._end, index != self._pad
         segments = (is_end.cumsum(axis=1) - is_end) * mask
-        return Batch(self._ids[index], self._shapes[index], segments, mask, self._tokens[index])
+        return Batch(self._ids[index], self._shapes[index], segments, mask.astype(np.float32), self._tokens[index])
 
     def pool(self, batches: Sequence[Batch], states: Iterable[np.ndarray], width: int) -> list[np.ndarray]:
         """Each token's mean state over its pieces, in every window that holds them. A token with no pieces (white
