@@ -22,7 +22,7 @@ SCORES = Path("metrics/scores.json")
 PACKAGES = Path("packages")
 
 # The starter corpus is learnt in a few passes.
-STARTER_BUDGET = {"steps": 1000, "minutes": 3.0}
+STARTER_BUDGET = {"steps": 700, "minutes": 3.0}
 EVALUATIONS = 10
 
 
