@@ -35,7 +35,7 @@ def corpus(data: str, datasets: str) -> None:
     if not benchmarks:
         msg.warn(f"Training on the starter corpus alone{f': {data} holds no benchmarks' * (datasets == 'auto')}.")
     dropped = build_corpus(CORPUS, starter=Path("assets/starter"), data=Path(data), benchmarks=benchmarks)
-    rows = [(name, *sizes.values(), dropped[name]) for name, sizes in Corpus(CORPUS).manifest["sets"].items()]
+    rows = [(name, *sizes.values(), dropped.get(name, 0)) for name, sizes in Corpus(CORPUS).manifest["sets"].items()]
     msg.table(rows, header=("set", "train", "validation", "test", "dropped (repeats test)"), divider=True)
 
 
@@ -44,7 +44,12 @@ def train(config: str, backbone: str, gpu: str, steps: str, minutes: str) -> Non
 
     budget = dict(STARTER_BUDGET) if is_starter(Corpus(CORPUS).manifest["meta"]) else {}
     budget |= {name: float(value) for name, value in {"steps": steps, "minutes": minutes}.items() if value != "auto"}
-    overrides: dict[str, Any] = {"paths.backbone": backbone, "components.trainer.gpu": int(gpu)}
+    overrides: dict[str, Any] = {
+        "paths.backbone": backbone,
+        "paths.corpus": str(CORPUS),
+        "paths.output": str(TRAINED.parent.parent),
+        "components.trainer.gpu": int(gpu),
+    }
     if "minutes" in budget:
         overrides["components.trainer.max_minutes"] = budget["minutes"]
     if "steps" in budget:

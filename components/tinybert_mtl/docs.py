@@ -1,31 +1,38 @@
 """How pairs and the annotations of named tasks are kept in a Doc, for gold data and predictions alike."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from spacy.attrs import ORTH
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-# A Unicode noncharacter. The mark is part of the text because `spacy evaluate` keeps nothing else of its input.
+# Unicode noncharacters. The marks are part of the text because `spacy evaluate` keeps nothing else of its input.
 PAIR_MARK = "\ufdd0"
-_MARK_ID = get_string_id(PAIR_MARK)
+APART_MARK = "\ufdd1"
+"""Marks a pair whose texts the encoder reads each on its own."""
+_MARK_IDS = get_string_id(PAIR_MARK), get_string_id(APART_MARK)
 
 # Components hold a batch's token vectors at once, so long texts come in smaller batches.
 MAX_BATCH_TOKENS = 32_000
 
 
-def make_pair(vocab: Vocab, first: Doc | Span, second: Doc | Span) -> Doc:
+def without_marks(word: str) -> str:
+    return word.replace(PAIR_MARK, "").replace(APART_MARK, "")
+
+
+def make_pair(vocab: Vocab, first: Doc | Span, second: Doc | Span, *, apart: bool = False) -> Doc:
     """One Doc that holds both texts, each after a mark."""
     words: list[str] = []
     spaces: list[bool] = []
     for text in (first, second):
         if spaces:
             spaces[-1] = True
-        words.append(PAIR_MARK)
+        words.append(APART_MARK if apart else PAIR_MARK)
         spaces.append(True)
         for token in text:
-            if word := token.text.replace(PAIR_MARK, ""):
+            if word := without_marks(token.text):
                 words.append(word)
                 spaces.append(bool(token.whitespace_))
     return Doc(vocab, words=words, spaces=spaces)
@@ -38,10 +45,17 @@ def in_fixed_order(texts: Iterable[Doc | Span]) -> list[Doc | Span]:
 
 def pair_boundary(doc: Doc) -> int | None:
     """The index of the mark before a pair's second text; None for a single text, even one with stray marks."""
-    if len(doc) < 2 or doc[0].orth != _MARK_ID:
+    if len(doc) < 2 or doc[0].orth not in _MARK_IDS:
         return None
-    (marks,) = (doc.to_array(ORTH) == _MARK_ID).nonzero()
+    (marks,) = (doc.to_array(ORTH) == doc[0].orth).nonzero()
     return int(marks[1]) if len(marks) == 2 else None
+
+
+def doc_kind(doc: Doc) -> Literal["text", "pair", "match"]:
+    """A "match" is a pair that is read apart."""
+    if pair_boundary(doc) is None:
+        return "text"
+    return "match" if doc[0].text == APART_MARK else "pair"
 
 
 def named_key(task: str, label: str) -> str:

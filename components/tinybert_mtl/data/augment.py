@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..docs import make_pair, pair_boundary
+from ..docs import doc_kind, make_pair, pair_boundary
 
 # Pieces of articles: the encoder's windows hold several sentences, so some examples must too.
 _JOIN_SHARE = 0.1
@@ -55,7 +55,7 @@ def varied_example(nlp: Language, docs: Sequence[Doc], index: int, rng: random.R
     if boundary is not None:
         texts = [gold[1:boundary], gold[boundary + 1 :]]
         if swap and rng.random() < 0.5:
-            swapped = make_pair(nlp.vocab, *reversed(texts))
+            swapped = make_pair(nlp.vocab, *reversed(texts), apart=doc_kind(gold) == "match")
             swapped.cats, swapped.user_data, gold = gold.cats, gold.user_data, swapped
         return Example(_recased(gold, _PAIR_CASINGS, rng), gold)
     if gold.cats or gold.user_data:

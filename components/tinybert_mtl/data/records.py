@@ -37,6 +37,7 @@ class Record:
     words: Sequence[str] | None = None
     spaces: Sequence[bool] | None = None
     group: object = None
+    apart: bool = False
 
     @classmethod
     def from_words(
@@ -61,7 +62,7 @@ class Record:
         if self.words is not None:
             doc = Doc(nlp.vocab, words=list(self.words), spaces=list(self.spaces or ()))
         elif len(self.texts) == 2:
-            doc = make_pair(nlp.vocab, *in_fixed_order(map(nlp.make_doc, self.texts)))
+            doc = make_pair(nlp.vocab, *in_fixed_order(map(nlp.make_doc, self.texts)), apart=self.apart)
         else:
             doc = nlp.make_doc(self.texts[0])
         for task, label in self.labels.items():

@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..docs import doc_kind
 from .augment import varied_example
 from .corpus import Corpus
 
@@ -60,10 +61,15 @@ class Mixture:
             measured = [(measure(example.predicted), example) for example in self._pool(pool, rng)]
             rng.shuffle(measured)
             batches: list[list[Example]] = []
-            for length, example in sorted(measured, key=lambda item: item[0]):
-                if not batches or (len(batches[-1]) + 1) * length > max_size:
-                    batches.append([])
-                batches[-1].append(example)
+            # Matches get batches of their own, because the other matches of a batch are their counter-examples.
+            for is_match in (False, True):
+                batches.append([])
+                for length, example in sorted(measured, key=lambda item: item[0]):
+                    if (doc_kind(example.predicted) == "match") == is_match:
+                        if (len(batches[-1]) + 1) * length > max_size:
+                            batches.append([])
+                        batches[-1].append(example)
+            batches = [batch for batch in batches if batch]
             rng.shuffle(batches)
             yield from (((pool, i), batch) for i, batch in enumerate(batches) if (pool, i) >= start)
 

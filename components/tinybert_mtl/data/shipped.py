@@ -8,6 +8,7 @@ from typing import Any
 
 from .benchmarks import BENCHMARKS, Terms
 from .corpus import write_corpus
+from .derived import matches, paragraph_pairs
 from .records import Record, Slot
 from .splits import Splits, separate
 from .starter import load_starter
@@ -36,7 +37,14 @@ def build_corpus(folder: Path, *, starter: Path, data: Path, benchmarks: Sequenc
     if "conll2003" in read:
         read[ARTICLES] = Splits([], [], list(_articles(read["conll2003"].test)))
     sets = separate(read)
-    write_corpus(folder, sets, SLOTS, _meta(benchmarks))
+    train, validation, _ = (
+        [record for records in split for record in records] for split in zip(*sets.values(), strict=True)
+    )
+    derived = {
+        "matches": Splits(matches(train), matches(validation), []),
+        "paragraph_pairs": Splits(list(paragraph_pairs(train)), [], []),
+    }
+    write_corpus(folder, sets | derived, SLOTS, _meta(benchmarks))
     return {name: len(read[name].train) - len(splits.train) for name, splits in sets.items()}
 
 

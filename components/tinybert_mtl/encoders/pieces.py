@@ -8,7 +8,7 @@ from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from tokenizers import Tokenizer
 
-from ..docs import PAIR_MARK
+from ..docs import without_marks
 
 # Beside its id, a piece carries its token's letter case and whether it starts the token. Shape 0 is [CLS] and [SEP].
 N_SHAPES = 12
@@ -72,7 +72,7 @@ class Piecer:
         return [known[orth] for orth in orths]
 
     def _word_codes(self, word: str) -> list[int]:
-        ids = self._tokenizer.encode(word.replace(PAIR_MARK, ""), add_special_tokens=False).ids
+        ids = self._tokenizer.encode(without_marks(word), add_special_tokens=False).ids
         if len(ids) > MAX_TOKEN_PIECES:
             ids = ids[: MAX_TOKEN_PIECES // 2] + ids[-MAX_TOKEN_PIECES // 2 :]
         shape = 2 * _letter_case(word)

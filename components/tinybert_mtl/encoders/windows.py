@@ -9,7 +9,7 @@ import numpy as np
 from spacy.tokens import Doc
 from thinc.api import NumpyOps
 
-from ..docs import pair_boundary
+from ..docs import doc_kind, pair_boundary
 from .pieces import Piecer
 
 _OPS = NumpyOps()
@@ -75,19 +75,28 @@ class Windows:
         self._rows = [
             row
             for doc, (first, stop) in zip(docs, pairwise(pieces.doc_starts), strict=True)
-            for row in self._doc_rows(doc, pieces.token_starts[first : stop + 1], size)
+            for row in self._doc_rows(doc, pieces.token_starts[first : stop + 1])
         ]
 
-    def _doc_rows(self, doc: Doc, token_starts: np.ndarray, size: int) -> list[list[int]]:
-        start, stop = int(token_starts[0]), int(token_starts[-1])
+    def _doc_rows(self, doc: Doc, token_starts: np.ndarray) -> list[list[int]]:
         boundary = pair_boundary(doc)
-        if boundary is not None:
-            texts = range(token_starts[1], token_starts[boundary]), range(token_starts[boundary + 1], stop)
-            return [[self._start, *a, self._end, *b, self._end] for a, b in pair_windows(*texts, size - 3)]
+        if boundary is None:
+            return self._text_rows(doc, token_starts, 0, len(doc))
+        if doc_kind(doc) == "match":
+            return self._text_rows(doc, token_starts, 0, boundary) + self._text_rows(
+                doc, token_starts, boundary, len(doc)
+            )
+        texts = range(token_starts[0], token_starts[boundary]), range(token_starts[boundary], token_starts[-1])
+        return [[self._start, *a, self._end, *b, self._end] for a, b in pair_windows(*texts, self._size - 3)]
+
+    def _text_rows(self, doc: Doc, token_starts: np.ndarray, first: int, end: int) -> list[list[int]]:
+        start, stop, room = int(token_starts[first]), int(token_starts[end]), self._size - 2
         breaks = []
-        if stop - start > size - 2:
-            breaks = [int(token_starts[t.i + 1]) for t in doc if t.text in (".", "!", "?") or "\n\n" in t.text]
-        return [[self._start, *window, self._end] for window in text_windows(start, stop, size - 2, breaks)]
+        if stop - start > room:
+            breaks = [
+                int(token_starts[t.i + 1]) for t in doc[first:end] if t.text in (".", "!", "?") or "\n\n" in t.text
+            ]
+        return [[self._start, *window, self._end] for window in text_windows(start, stop, room, breaks)]
 
     def tight_batches(self, max_pieces: int) -> Iterator[Batch]:
         """Windows of similar length together, each batch padded to its longest."""

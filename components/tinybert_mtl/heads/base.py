@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer, set_dropout_rate
 
-from ..docs import batch_docs, pair_boundary
+from ..docs import batch_docs, doc_kind
 from ..encoders.listener import Listener, missing_encoder_error
 from ..formats import FORMAT, Versioned
 from . import extensions
@@ -133,7 +133,7 @@ class Head(Versioned, TrainablePipe):
             return [None] * len(docs)
         scores = self.model.predict(own)
         # Other libraries' listeners answer with zeros when their encoder has not run.
-        if not scores.read.any() and any(map(_has_visible_text, own)) and not self.reads_pairs:
+        if not scores.read.any() and any(map(_has_visible_text, own)) and doc_kind(own[0]) == "text":
             raise missing_encoder_error()
         predictions = dict(zip(own, self.decode(scores, own), strict=True))
         return [predictions.get(doc) for doc in docs]
@@ -202,7 +202,7 @@ class Head(Versioned, TrainablePipe):
         return [slice(start, stop) for start, stop in pairwise(starts)]
 
     def _applies_to(self, doc: Doc) -> bool:
-        return len(doc) > 0 and (pair_boundary(doc) is not None) == self.reads_pairs
+        return len(doc) > 0 and doc_kind(doc) == ("text" if self.model.reads == "token" else self.model.reads)
 
 
 def share_key(name: str) -> str:

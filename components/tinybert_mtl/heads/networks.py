@@ -42,26 +42,41 @@ def build_pair_head(tok2vec: Model) -> Model:
     return _build("pair", tok2vec, _pair_features, n_vectors=3)
 
 
+@registry.architectures("tinybert_mtl.MatchHead.v1")
+def build_match_head(tok2vec: Model) -> Model:
+    """Gives two texts' mean vectors side by side, as they are."""
+    return _build("match", tok2vec, _match_features, n_vectors=2, linear=False)
+
+
 def default_model(architecture: str) -> dict[str, Any]:
     return {"@architectures": architecture, "tok2vec": {"@architectures": "tinybert_mtl.Listener.v1"}}
 
 
 class HeadNetwork(Model):
-    """`reads` is "token", "text" or "pair"."""
+    """`reads` is "token", "text", "pair" or "match"."""
 
     reads: str
     features: Callable[[Sequence[Doc], Vectors], Features]
     n_vectors: int
 
 
-def _build(reads: str, tok2vec: Model, features: Callable[..., Features], *, n_vectors: int) -> Model:
+def _build(
+    reads: str, tok2vec: Model, features: Callable[..., Features], *, n_vectors: int, linear: bool = True
+) -> Model:
     with use_ops("numpy"):  # heads are too small to gain from a GPU
-        layers = [tok2vec, Linear(init_W=zero_init)]
+        layers = [
+            tok2vec,
+            Linear(init_W=zero_init) if linear else Model("identity", _identity, dims={"nI": None, "nO": None}),
+        ]
     model = HeadNetwork(
         f"{reads}-head", _forward, init=_init, dims={"nO": None}, layers=layers, refs={"tok2vec": tok2vec}
     )
     model.reads, model.features, model.n_vectors = reads, features, n_vectors
     return model
+
+
+def _identity(model: Model, features: np.ndarray, is_train: bool) -> tuple[np.ndarray, Callable[..., np.ndarray]]:
+    return features, lambda d_features: d_features
 
 
 def _init(model: HeadNetwork, X: list[Doc] | None = None, Y: Any = None) -> None:
@@ -108,21 +123,28 @@ def _text_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
     return sums * shares, n_read > 0, lambda d_means: split((d_means * shares)[texts] * is_read[:, None])
 
 
-def _pair_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
+def _match_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
     boundaries = [pair_boundary(doc) or 0 for doc in docs]
     texts = [text for rows, i in zip(vectors, boundaries, strict=True) for text in (rows[:i], rows[i:])]
     means, read, backprop_means = _text_features(docs, texts)
-    u, v = means[0::2], means[1::2]
+
+    def backprop(d_both: np.ndarray) -> Vectors:
+        d_texts = backprop_means(d_both.reshape(means.shape))
+        return [np.concatenate(d_texts[i : i + 2]) for i in range(0, len(d_texts), 2)]
+
+    return means.reshape(len(docs), -1), read[0::2] & read[1::2], backprop
+
+
+def _pair_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
+    both, read, backprop_both = _match_features(docs, vectors)
+    u, v = np.split(both, 2, axis=1)
 
     def backprop(d_features: np.ndarray) -> Vectors:
         d_mean, d_gap, d_product = np.split(d_features, 3, axis=1)
-        d_means = np.empty_like(means)
-        d_means[0::2] = d_mean / 2 + d_gap * np.sign(u - v) + d_product * v
-        d_means[1::2] = d_mean / 2 - d_gap * np.sign(u - v) + d_product * u
-        d_texts = backprop_means(d_means)
-        return [np.concatenate(d_texts[i : i + 2]) for i in range(0, len(d_texts), 2)]
+        d_u, d_v = d_gap * np.sign(u - v) + d_product * v, d_gap * np.sign(v - u) + d_product * u
+        return backprop_both(np.hstack([d_mean / 2 + d_u, d_mean / 2 + d_v]))
 
-    return np.hstack([(u + v) / 2, np.abs(u - v), u * v]), read[0::2] & read[1::2], backprop
+    return np.hstack([(u + v) / 2, np.abs(u - v), u * v]), read, backprop
 
 
 def _is_read(rows: np.ndarray) -> np.ndarray:

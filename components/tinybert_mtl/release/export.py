@@ -18,6 +18,7 @@ from ..encoders.component import Encoder, library_requirement
 from ..encoders.pytorch import TorchEngine
 from ..encoders.quantize import quantize
 from ..folders import replace_folder
+from ..heads.vector import VectorObjective
 from ..training.trainer import Trainer
 
 _CALIBRATION_DOCS_PER_SET = 48
@@ -36,7 +37,7 @@ def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
     learnt = {name: engine for name, engine in engines.items() if isinstance(engine, TorchEngine)}
     if not learnt:
         raise ValueError("Only a pipeline with a tinybert_mtl.TorchEncoder.v1 encoder can be exported.")
-    names = [name for name, pipe in source.components if not isinstance(pipe, Trainer)]
+    names = [name for name, pipe in source.components if not isinstance(pipe, Trainer | VectorObjective)]
     trained_config = source.config.interpolate()
     components = {name: trained_config["components"][name] for name in names}
     for name, engine in learnt.items():

@@ -38,9 +38,9 @@ class Run:
             self.history = checkpoint["history"]
             trainer.position = tuple(checkpoint["position"])
             trainer.restore = lambda: state.restore(trainer, checkpoint["state"])
-        last: dict[str, Any] = self.history[-1] if self.history else {"step": -1, "seconds": 0.0}
-        trainer.step = last["step"]
-        trainer.schedule.restart(step=last["step"], seconds=last["seconds"])
+        if self.history:
+            trainer.step = self.history[-1]["step"]
+            trainer.schedule.restart(**{key: self.history[-1][key] for key in ("step", "seconds", "last_step")})
 
     @property
     def best(self) -> dict[str, Any]:
@@ -59,7 +59,13 @@ class Run:
         trainer, step = self.trainer, self.trainer.step
         scores = {key: value for key, value in info["other_scores"].items() if isinstance(value, float)}
         self.history.append(
-            {"step": step, "seconds": trainer.schedule.seconds, "score": info["score"], "scores": scores}
+            {
+                "step": step,
+                "last_step": trainer.schedule.last_step,
+                "seconds": trainer.schedule.seconds,
+                "score": info["score"],
+                "scores": scores,
+            }
         )
         last_step = trainer.schedule.last_step or self._training["max_steps"] or math.inf
         self.finished = step >= last_step or step - self.best["step"] >= self._training["patience"]

@@ -13,11 +13,12 @@ class Schedule:
     def __init__(self, *, max_steps: int, max_minutes: float, warmup: float, eval_frequency: int) -> None:
         if max_minutes and not max_steps:
             raise ValueError("The trainer's `max_minutes` needs `max_steps` too.")
-        self.max_steps = self.last_step = max_steps
+        self.max_steps = max_steps
         self._max_seconds, self._warmup, self._eval_frequency = 60 * max_minutes, warmup, eval_frequency
-        self.restart(step=0, seconds=0.0)
+        self.restart(step=0, seconds=0.0, last_step=max_steps)
 
-    def restart(self, *, step: int, seconds: float) -> None:
+    def restart(self, *, step: int, seconds: float, last_step: int) -> None:
+        self.last_step = last_step
         self._started = time.monotonic() - seconds
         self._timing_step = step + _STEPS_BEFORE_TIMING
         self._timing_seconds = seconds
