@@ -94,3 +94,10 @@ commands:
       - "python scripts/step.py evaluate training/latest/best metrics/scores-trained.json"
     deps: [training/latest/best, corpus, scripts/step.py, components/tinybert_mtl]
     outputs: [metrics/scores-trained.json]
+
+  - name: benchmark
+    help: "Time the pipeline and its training beside an int8 encoder and stock spacy-transformers"
+    script:
+      - "python scripts/benchmark.py"
+    deps: [training/exported, corpus, scripts/benchmark.py, components/tinybert_mtl]
+    no_skip: true

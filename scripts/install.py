@@ -36,7 +36,7 @@ def install_library() -> None:
         sys.exit("tinybert-mtl needs Python 3.11 or later.")
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
-    run("-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", ".[train,dev]")
+    run("-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", ".[train,dask,dev]")
     # Bytecode written later would count as a change to the sources that project steps depend on.
     run("-m", "compileall", "-q", "components")
 

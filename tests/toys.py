@@ -1,14 +1,19 @@
 """Tiny models and data for the tests."""
 
+import contextlib
+import io
+import json
 import string
 from itertools import chain
 from pathlib import Path
 
+import pytest
 import spacy
 import torch
 import transformers
 from spacy.cli.train import train
 
+from tinybert_mtl.cli import main
 from tinybert_mtl.data.augment import plain_example
 from tinybert_mtl.data.corpus import write_corpus
 from tinybert_mtl.data.records import Record
@@ -19,6 +24,20 @@ from tinybert_mtl.data.starter import PARAPHRASE, SENTIMENTS
 ROOT = Path(__file__).parent.parent
 CONFIG = ROOT / "configs" / "mtl.cfg"
 PLANTED = "planted.secret@example.org"
+# The start of a program that runs as if the `train` extra were not installed.
+WITHOUT_PYTORCH = """
+import os, sys
+from importlib import metadata
+class Hider:
+    def find_spec(self, name, *_):
+        if name in ("torch", "transformers", "spacy_transformers", "nncf"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Hider())
+found = metadata.entry_points
+metadata.entry_points = lambda **query: metadata.EntryPoints(
+    point for group in found().groups for point in found(group=group) if "spacy_transformers" not in point.value
+).select(**query)
+"""
 
 PEOPLE = ["Anna Berg", "Omar", "Li Wei", "Maria"]
 PLACES = ["Paris", "New York", "Oslo"]
@@ -133,6 +152,24 @@ def fit(nlp, train_examples, steps):
     for _ in range(steps):
         nlp.update(train_examples, sgd=optimizer)
     return optimizer
+
+
+def command(*arguments):
+    """Run `tinybert-mtl` in this process. Returns its exit status or error message, and its standard output."""
+    stdout = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(stdout), pytest.raises(SystemExit) as stop:
+        patch.setattr("sys.argv", ["tinybert-mtl", *map(str, arguments)])
+        main()
+    return stop.value.code, stdout.buffer.getvalue().decode()
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def written(path, text, encoding="utf-8"):
+    path.write_bytes(text.encode(encoding))
+    return path
 
 
 def annotations(doc):

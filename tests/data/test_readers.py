@@ -3,17 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tinybert_mtl.data.benchmarks import BENCHMARKS
-from tinybert_mtl.data.conll import read_conllu, read_entity_columns
+from tinybert_mtl.data.conll import read_columns_of_tokens, read_conllu
 from tinybert_mtl.data.records import DataError, Record
 from tinybert_mtl.data.splits import Splits, hold_out, hold_out_sentences, separate
+from toys import written
 
 STSB = 'sentence1\tsentence2\tscore\n"Unclosed café\tNA\t0.0\nA man said "hi".\tnull\t4.5\n'
-
-
-def written(tmp_path, text, encoding="utf-8"):
-    path = tmp_path / "file"
-    path.write_bytes(text.encode(encoding))
-    return path
 
 
 @pytest.mark.parametrize(
@@ -27,7 +22,7 @@ def written(tmp_path, text, encoding="utf-8"):
     ],
 )
 def test_unquoted_tsv_as_people_save_it(tmp_path, text, encoding):
-    records = BENCHMARKS["stsb"].read(written(tmp_path, text, encoding))
+    records = BENCHMARKS["stsb"].read(written(tmp_path / "file", text, encoding))
     assert [(*record.texts, record.labels["similarity"]) for record in records] == [
         ('"Unclosed café', "NA", 0.0),
         ('A man said "hi".', "null", 4.5),
@@ -35,7 +30,7 @@ def test_unquoted_tsv_as_people_save_it(tmp_path, text, encoding):
 
 
 def test_quoted_tsv(tmp_path):
-    path = written(tmp_path, 'id\tquestion1\tquestion2\tis_duplicate\n\t"What is ""it""?"\tWhy?\t1\n')
+    path = written(tmp_path / "file", 'id\tquestion1\tquestion2\tis_duplicate\n\t"What is ""it""?"\tWhy?\t1\n')
     (record,) = BENCHMARKS["qqp"].read(path)
     assert record.texts == ('What is "it"?', "Why?")
     assert record.labels["paraphrase"]["paraphrase"] == 1
@@ -47,20 +42,22 @@ def test_quoted_tsv(tmp_path):
         ("stsb", STSB + "a\tb\tNaN\n", "line 4: score is 'NaN'"),
         ("stsb", STSB + "a\tb\n", "line 4: the row has 2 cells"),
         ("sst2", "sentence\tlabel\na\t-1\n", "line 2: label is '-1'"),
-        ("sst2", "<html>Not found</html>", "line 1: the tab-separated columns"),
-        ("conll2003", "EU NNP I-ORG\nrejects VB", "line 2: expected a token and a tag"),
+        ("sst2", "<html>Not found</html>", "there is no column 'sentence'"),
+        ("conll2003", "EU NNP I-ORG\nrejects VB", "line 2: expected an entity tag"),
         ("ewt", "# text\n1\tHi\thi\tINTJ", "line 2: expected the ten"),
     ],
 )
 def test_bad_input_names_file_and_line(tmp_path, name, text, message):
-    with pytest.raises(DataError, match=f"file, {message}"):
-        list(BENCHMARKS[name].read(written(tmp_path, text)))
+    with pytest.raises(DataError, match=f"file[,:] {message}"):
+        list(BENCHMARKS[name].read(written(tmp_path / "file", text)))
 
 
 @pytest.mark.parametrize("tags", ["I-PER I-PER B-PER O", "B-PER I-PER B-PER O", "B-PER L-PER U-PER O"])
 def test_entity_schemes_agree(tmp_path, tags):
     lines = [f"{word} X {tag}" for word, tag in zip(["Li", "Wei", "#Omar", "."], tags.split(), strict=True)]
-    (record,) = read_entity_columns(written(tmp_path, "-DOCSTART- -X- O\n\n" + "\n".join(lines) + "\n\t\n"), "ner")
+    (record,) = read_columns_of_tokens(
+        written(tmp_path / "file", "-DOCSTART- -X- O\n\n" + "\n".join(lines) + "\n\t\n"), entities=True
+    )
     assert (record.texts, record.labels) == (("Li Wei #Omar.",), {"ner": [(0, 2, "PER"), (2, 3, "PER")]})
 
 
@@ -73,7 +70,7 @@ def test_conllu_ranges_and_empty_nodes(tmp_path):
         "3 ! _ PUNCT . _",
     ]
     text = "\n".join("\t".join([*row.split()[:5], *"____", row.split()[5]]) for row in rows)
-    (record,) = read_conllu(written(tmp_path, text), {"tagger": "xpos", "pos": "upos"})
+    (record,) = read_conllu(written(tmp_path / "file", text), {"tagger": "xpos", "pos": "upos"})
     assert (record.texts, record.labels) == (
         ("don't!",),
         {"tagger": ["VBP", None, "."], "pos": ["AUX", "PART", "PUNCT"]},

@@ -160,3 +160,21 @@ def test_training_without_the_trainer_is_refused(backbone):
     nlp.remove_pipe("trainer")
     with pytest.raises(ValueError, match="mtl_trainer"):
         toys.fit(nlp, toys.examples(nlp), 2)
+
+
+def test_the_vector_objective_draws_matching_texts_together(backbone):
+    nlp = toys.assemble(backbone, ("mtl_vector", "vector"))
+    pairs = list(zip(toys.THINGS, ["bad", "good", "here", "today"], strict=True))
+    examples = [Example.from_dict(make_pair(nlp.vocab, *map(nlp.make_doc, pair), apart=True), {}) for pair in pairs]
+    toys.fit(nlp, examples, 40)
+    assert nlp.evaluate(examples)["vector_acc"] == 1
+    assert nlp("film").similarity(nlp("bad")) > nlp("film").similarity(nlp("good")) + 0.2
+    np.testing.assert_allclose(nlp(examples[0].predicted).tensor[3], nlp("bad").tensor[0], atol=0.05)
+
+
+def test_the_vector_objectives_gradient(backbone):
+    loss = toys.assemble(backbone, ("mtl_vector", "vector")).get_pipe("vector").loss
+    pairs = np.random.default_rng(0).normal(3, size=(3, 8)).astype("f")
+    for index, step in zip(np.ndindex(pairs.shape), np.eye(24, dtype="f").reshape(24, 3, 8) / 100, strict=True):
+        slope = (loss(pairs + step, None)[0] - loss(pairs - step, None)[0]) * 50
+        assert slope == pytest.approx(loss(pairs, None)[1][index], abs=1e-3)

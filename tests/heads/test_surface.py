@@ -1,7 +1,10 @@
 """The exported pipeline as users meet it."""
 
+import gc
 import json
+import multiprocessing
 import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -127,3 +130,29 @@ def test_entities_set_earlier_stay(exported):
     nlp = spacy.load(exported)
     nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "STATE", "pattern": "York"}])
     assert [(e.text, e.label_) for e in nlp("Omar visits New York.").ents] == [("Omar", "PER"), ("York", "STATE")]
+
+
+@pytest.mark.parametrize(("folder", "start"), [("trained", "fork"), ("exported", "spawn")])
+def test_worker_processes_of_other_engines_and_systems(request, monkeypatch, folder, start):
+    if start not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"this system cannot {start}")
+    monkeypatch.setattr("spacy.language.mp", multiprocessing.get_context(start))
+    nlp = spacy.load(request.getfixturevalue(folder))
+    expected = list(map(annotations, nlp.pipe(TEXTS)))
+    assert list(map(annotations, nlp.pipe(TEXTS, n_process=2, batch_size=32))) == expected
+
+
+def test_a_pipeline_that_is_dropped_is_freed(exported):
+    nlp = spacy.load(exported)
+    assert nlp("the film")._.sentiment
+    engine = weakref.ref(nlp.get_pipe("transformer").engine)
+    del nlp
+    gc.collect()
+    assert engine() is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_doc_similarity_is_the_cosine_of_doc_vectors(nlp):
+    a, b = nlp("the film"), nlp("Omar visits Oslo.")
+    assert a.similarity(b) == pytest.approx(a.vector @ b.vector / a.vector_norm / b.vector_norm)
+    assert a.similarity(nlp("")) == 0

@@ -44,7 +44,7 @@ def test_all_builds_a_starter_wheel_and_skips_what_is_current(project, backbone)
 def test_every_step_depends_on_its_sources():
     for command in srsly.read_yaml(toys.ROOT / "project.yml")["commands"]:
         assert command["help"]
-        assert command["outputs"]
+        assert command.get("outputs") or command["no_skip"]
         assert {command["script"][0].split()[1], "components/tinybert_mtl"} <= set(command["deps"])
 
 

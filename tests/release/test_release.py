@@ -16,15 +16,8 @@ from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.evaluation.scores import score_corpus
 from tinybert_mtl.release.wheel import package_pipeline
 
-# Hides the `train` extra, and fails on any use of the network, in this process or a thread of it.
-CLEAN_USE = """
-import os, sys
-from importlib import metadata
-sys.modules.update(dict.fromkeys(["torch", "transformers", "spacy_transformers", "nncf"]))
-found = metadata.entry_points
-metadata.entry_points = lambda **query: metadata.EntryPoints(
-    point for group in found().groups for point in found(group=group) if "spacy_transformers" not in point.value
-).select(**query)
+# Fails on any use of the network.
+CLEAN_USE = f"""{toys.WITHOUT_PYTORCH}
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo", "urllib.Request") and os._exit(7))
 import spacy
 for point in metadata.distribution("tinybert-mtl").entry_points:

@@ -106,7 +106,7 @@ def test_patience_counts_across_a_resume(backbone, corpus, tmp_path):
         toys.run_training(backbone, corpus, tmp_path, **still)
     best = toys.run_training(backbone, corpus, tmp_path, **still)
     assert [evaluation["step"] for evaluation in history(best)] == [0, 4, 8]
-    assert srsly.read_json(best / "meta.json")["steps"] == 0
+    assert srsly.read_json(best / "meta.json")["steps"] == 8
 
 
 def test_the_time_limit_ends_a_run_at_an_evaluation(backbone, corpus, tmp_path, capsys):

@@ -58,9 +58,9 @@ def varied_example(nlp: Language, docs: Sequence[Doc], index: int, rng: random.R
             swapped = make_pair(nlp.vocab, *reversed(texts), apart=doc_kind(gold) == "match")
             swapped.cats, swapped.user_data, gold = gold.cats, gold.user_data, swapped
         return Example(_recased(gold, _PAIR_CASINGS, rng), gold)
-    if gold.cats or gold.user_data:
+    if gold.cats or any(isinstance(value, float) for value in gold.user_data.values()):
         return Example(_recased(gold, _TEXT_CASINGS, rng), gold)
-    if rng.random() < _JOIN_SHARE:
+    if rng.random() < _JOIN_SHARE and not gold.user_data:  # spaCy cannot join lists of tags
         gold = _joined(docs, index, rng.randint(_MAX_JOINED_TOKENS // 3, _MAX_JOINED_TOKENS))
     tokens = nlp.make_doc(gold.text) if rng.random() < _RETOKENIZE_SHARE else gold
     return Example(_recased(tokens, _TOKEN_CASINGS, rng), gold)

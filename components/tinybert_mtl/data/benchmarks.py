@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from .conll import read_conllu, read_entity_columns
-from .files import read_tsv
+from .conll import read_columns_of_tokens, read_conllu
 from .records import DataError, Record
 from .splits import Splits, hold_out, hold_out_sentences, sample
 from .starter import PARAPHRASE
+from .tables import read_columns
 
 Terms = Literal["open", "share-alike", "restricted"]
 
@@ -65,7 +65,7 @@ class Benchmark:
 
 
 def _read_sst2(path: Path) -> Iterator[Record]:
-    for row in read_tsv(path, ["sentence", "label"]):
+    for row in read_columns(path, ["sentence", "label"]):
         positive = row.choice("label", {"0": 0.0, "1": 1.0})
         yield Record((row.text("sentence"),), {"sentiment": {"negative": 1 - positive, "positive": positive}})
 
@@ -80,13 +80,13 @@ def _hold_out_sst2(phrases: Sequence[Record], size: int) -> tuple[list[Record], 
 
 
 def _read_qqp(path: Path) -> Iterator[Record]:
-    for row in read_tsv(path, ["question1", "question2", "is_duplicate"], quoted=True):
+    for row in read_columns(path, ["question1", "question2", "is_duplicate"]):
         texts = row.text("question1"), row.text("question2")
         yield Record(texts, {"paraphrase": row.choice("is_duplicate", PARAPHRASE)})
 
 
 def _read_stsb(path: Path) -> Iterator[Record]:
-    for row in read_tsv(path, ["sentence1", "sentence2", "score"]):
+    for row in read_columns(path, ["sentence1", "sentence2", "score"]):
         yield Record((row.text("sentence1"), row.text("sentence2")), {"similarity": row.number("score", low=0, high=5)})
 
 
@@ -133,7 +133,7 @@ BENCHMARKS = {
         terms="restricted",
         folder="conll2003",
         files={"train.txt": 14_041, "valid.txt": 3_250, "test.txt": 3_453},
-        read=partial(read_entity_columns, task="ner"),
+        read=partial(read_columns_of_tokens, entities=True),
         n_validation=1000,
         archive=("conll2003.zip", "96a104d174ddae7558bab603f19382c5fe02ff1da5c077a7f3ce2ced1578a2c3"),
     ),
@@ -164,7 +164,7 @@ BENCHMARKS = {
         terms="restricted",
         folder="Tweebank-NER",
         files={"train.bio": 1_639, "dev.bio": 710, "test.bio": 1_201},
-        read=partial(read_entity_columns, task="ner"),
+        read=partial(read_columns_of_tokens, entities=True),
         n_validation=300,
     ),
 }

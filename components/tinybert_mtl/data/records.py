@@ -1,7 +1,7 @@
 """A labelled example as readers give it, and its form as a gold Doc."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -11,9 +11,9 @@ from spacy.tokens import Doc, Span
 
 from ..docs import in_fixed_order, make_pair, named_key, value_key
 
-# Where a task's gold goes in a Doc. The first two take a dict of label probabilities, "value" takes a number, "tag"
-# and "pos" take a tag per word, and "ents" takes (first word, end word, label) triples.
-Slot = Literal["cats", "named_cats", "value", "tag", "pos", "ents"]
+# Where a task's gold goes in a Doc. The first two take a dict of label probabilities; "tag" and "pos" a tag per word;
+# "value" a number or a tag per word; and the last two (first word, end word, label) triples.
+Slot = Literal["cats", "named_cats", "value", "tag", "pos", "ents", "spans"]
 
 _NO_SPACE_BEFORE = frozenset(
     [".", ",", ";", ":", "!", "?", "%", ")", "]", "n't", "'s", "'re", "'ve", "'ll", "'d", "'m"]
@@ -26,11 +26,12 @@ class DataError(ValueError):
 
     def __init__(self, path: Path, line: int | None, problem: str) -> None:
         super().__init__(f"{path}{'' if line is None else f', line {line}'}: {problem}")
+        self.problem = problem
 
 
 @dataclass
 class Record:
-    """One text or a pair, with a label per task. Records of one `group` (an article, a template) belong together."""
+    """One text or a pair, with a label per task. Records of one `group` stay in one split."""
 
     texts: tuple[str, ...]
     labels: dict[str, Any]
@@ -38,10 +39,16 @@ class Record:
     spaces: Sequence[bool] | None = None
     group: object = None
     apart: bool = False
+    line: int | None = field(default=None, compare=False)
 
     @classmethod
     def from_words(
-        cls, words: Sequence[str], labels: dict[str, Any], *, spaces: Sequence[bool] | None = None, group: object = None
+        cls,
+        words: Sequence[str],
+        labels: dict[str, Any],
+        *,
+        spaces: Sequence[bool] | None = None,
+        line: int | None = None,
     ) -> "Record":
         """With no `spaces`, punctuation is spaced as people type it."""
         if spaces is None:
@@ -51,7 +58,7 @@ class Record:
             ]
         spaces = [*spaces[:-1], False]
         text = "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
-        return cls((text,), labels, words, spaces, group)
+        return cls((text,), labels, words, spaces, line=line)
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -75,6 +82,8 @@ class Record:
                     doc.user_data[value_key(task)] = label
                 case "ents":
                     doc.set_ents([Span(doc, *entity) for entity in label])
+                case "spans":
+                    doc.spans[task] = [Span(doc, *entity) for entity in label]
                 case attribute:
                     for token, tag in zip(doc, label, strict=True):
                         setattr(token, f"{attribute}_", tag or "")
@@ -82,6 +91,6 @@ class Record:
 
     def label_names(self, task: str, slot: Slot) -> set[str]:
         label = self.labels.get(task)
-        if label is None or slot == "value":
+        if label is None or isinstance(label, float):
             return set()
-        return {entity[2] for entity in label} if slot == "ents" else set(filter(None, label))
+        return {entity[2] for entity in label} if slot in ("ents", "spans") else set(filter(None, label))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from .benchmarks import BENCHMARKS, Terms
+from .conll import read_articles
 from .corpus import write_corpus
 from .derived import matches, paragraph_pairs
 from .records import Record, Slot
@@ -35,7 +35,7 @@ def build_corpus(folder: Path, *, starter: Path, data: Path, benchmarks: Sequenc
     read = {name: BENCHMARKS[name].load(data) for name in benchmarks}
     read |= load_starter(starter, with_test=set(benchmarks) != set(BENCHMARKS))
     if "conll2003" in read:
-        read[ARTICLES] = Splits([], [], list(_articles(read["conll2003"].test)))
+        read[ARTICLES] = Splits([], [], list(_articles(data / BENCHMARKS["conll2003"].folder / "test.txt")))
     sets = separate(read)
     train, validation, _ = (
         [record for records in split for record in records] for split in zip(*sets.values(), strict=True)
@@ -48,8 +48,8 @@ def build_corpus(folder: Path, *, starter: Path, data: Path, benchmarks: Sequenc
     return {name: len(read[name].train) - len(splits.train) for name, splits in sets.items()}
 
 
-def _articles(sentences: Sequence[Record]) -> Iterator[Record]:
-    for _, article in groupby(sentences, key=lambda record: record.group):
+def _articles(path: Path) -> Iterator[Record]:
+    for article in read_articles(path):
         words: list[str] = []
         spans = []
         for sentence in article:

@@ -16,8 +16,8 @@ class Splits(NamedTuple):
     test: list[Record]
 
 
-def hold_out(records: Sequence[Record], size: int) -> tuple[list[Record], list[Record]]:
-    """Set about `size` records aside. Records linked by a shared text or group stay on one side."""
+def linked_groups(records: Sequence[Record]) -> list[list[int]]:
+    """The indices of records that a shared text or group ties together."""
     parents: dict[Hashable, Hashable] = {}
 
     def root(key: Hashable) -> Hashable:
@@ -32,8 +32,14 @@ def hold_out(records: Sequence[Record], size: int) -> tuple[list[Record], list[R
     linked = defaultdict(list)
     for i, record in enumerate(records):
         linked[root(record.keys[0])].append(i)
+    return list(linked.values())
+
+
+def hold_out(records: Sequence[Record], size: int) -> tuple[list[Record], list[Record]]:
+    """Set about `size` records aside. Linked records stay on one side."""
+    groups = linked_groups(records)
     held: set[int] = set()
-    for indices in random.Random(0).sample(list(linked.values()), len(linked)):
+    for indices in random.Random(0).sample(groups, len(groups)):
         if len(held) + len(indices) <= size and len(indices) <= max(size // 10, 1):
             held.update(indices)
     return [r for i, r in enumerate(records) if i not in held], [records[i] for i in sorted(held)]

@@ -3,13 +3,15 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 
-from .files import read_lines, read_tsv
 from .records import DataError, Record
 from .splits import Splits, hold_out
+from .tables import read_columns
+from .text import read_lines
 
 SENTIMENTS = ("negative", "neutral", "positive")
 PARAPHRASE = {"0": {"different": 1.0, "paraphrase": 0.0}, "1": {"different": 0.0, "paraphrase": 1.0}}
@@ -61,27 +63,27 @@ def load_starter(folder: Path, *, with_test: bool) -> dict[str, Splits]:
 def _sentiment(folder: Path) -> Iterator[Record]:
     meanings = {label: {other: float(other == label) for other in SENTIMENTS} for label in SENTIMENTS}
     for path in sorted(folder.glob("sentiment/*.tsv")):
-        for row in read_tsv(path, ["text", "label"]):
+        for row in read_columns(path, ["text", "label"]):
             yield Record((row.text("text"),), {"sentiment": row.choice("label", meanings)})
 
 
 def _pairs(folder: Path) -> Iterator[Record]:
     for path in sorted(folder.glob("pairs/*.tsv")):
-        for row in read_tsv(path, ["text1", "text2", "similarity", "paraphrase"]):
+        for row in read_columns(path, ["text1", "text2", "similarity", "paraphrase"]):
             similarity, paraphrase = row.number("similarity", low=0, high=5), row.choice("paraphrase", PARAPHRASE)
             yield Record((row.text("text1"), row.text("text2")), {"similarity": similarity, "paraphrase": paraphrase})
 
 
 def _tagged(folder: Path) -> Iterator[Record]:
     names: dict[str, list[list[Tagged]]] = defaultdict(list)
-    for row in read_tsv(folder / "names.tsv", ["slot", "name"]):
+    for row in read_columns(folder / "names.tsv", ["slot", "name"]):
         slot = row.choice("slot", {slot.casefold(): slot for slot in _ENTITY_OF})
         tag = {"NATIONALITY": "JJ", "PEOPLE": "NNPS"}.get(slot, "NNP")
         items = (item if "/" in item else f"{item}/{tag}" for item in row.text("name").split())
         names[f"{{{slot}}}"].append([_parse(item, row.path, row.line) for item in items])
     rng = random.Random(0)
     for path in sorted(folder.glob("tagged/*.txt")):
-        for number, line in enumerate(read_lines(path), 1):
+        for number, line in read_lines(path):
             items_in_line = line.split()
             for _ in range(_FILLS_PER_TEMPLATE if names.keys() & items_in_line else bool(items_in_line)):
                 tokens: list[Tagged] = []
@@ -94,7 +96,8 @@ def _tagged(folder: Path) -> Iterator[Record]:
                     else:
                         tokens.append(_parse(item, path, number))
                 words, penn, universal = zip(*tokens, strict=True)
-                yield Record.from_words(words, {"tagger": penn, "pos": universal, "ner": spans}, group=(path, number))
+                record = Record.from_words(words, {"tagger": penn, "pos": universal, "ner": spans})
+                yield replace(record, group=(path, number))
 
 
 def _parse(item: str, path: Path, line: int) -> Tagged:

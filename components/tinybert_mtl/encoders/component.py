@@ -74,6 +74,8 @@ class Encoder(Versioned, Tok2Vec):
 
     def set_annotations(self, docs: Sequence[Doc], tokvecses: Vectors) -> None:
         super().set_annotations(docs, tokvecses)
+        for doc in docs:
+            doc.user_hooks["similarity"] = _similarity
         if any(map(is_transformer_listener, self.listeners)):
             for doc in docs:
                 set_transformer_data(doc)
@@ -114,6 +116,12 @@ class Encoder(Versioned, Tok2Vec):
 
     def finish_update(self, sgd: Optimizer) -> None:
         """Nothing to do: the trainer steps the engine's own optimiser."""
+
+
+def _similarity(doc: Doc, other: Any) -> float:
+    """spaCy's own cosine, without its warning that the vectors were not trained for this."""
+    norms = doc.vector_norm * other.vector_norm
+    return float(np.dot(doc.vector, other.vector) / norms) if norms else 0.0
 
 
 def library_requirement(extra: str = "") -> str:

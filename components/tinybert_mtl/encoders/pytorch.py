@@ -1,5 +1,6 @@
 """The engine that learns: a Hugging Face model in PyTorch."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
@@ -45,6 +46,7 @@ class TorchEngine(Engine):
         self.requested_backbone = requested_backbone
         self.dropout = 0.0
         self.bf16 = False
+        self._built_in = os.getpid()
         self._storage = HFShim(HFObjects(None, None, None))
 
     def initialize(self) -> None:
@@ -84,6 +86,8 @@ class TorchEngine(Engine):
         return list(windows.tight_batches(max_pieces=2048))
 
     def run(self, batches: Sequence[Batch]) -> Iterator[np.ndarray]:
+        if os.getpid() != self._built_in:
+            torch.set_num_threads(1)  # OpenMP would wait for threads that did not survive the fork
         self.network.eval()
         for batch in batches:
             with torch.no_grad():

@@ -1,13 +1,14 @@
 """What all heads share: the spaCy component contract around a network, its targets and its loss."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
+from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer, set_dropout_rate
@@ -18,6 +19,7 @@ from ..formats import FORMAT, Versioned
 from . import extensions
 from .losses import Loss, cross_entropy
 from .networks import Scores
+from .per_label import label_scores
 
 
 class Head(Versioned, TrainablePipe):
@@ -47,6 +49,10 @@ class Head(Versioned, TrainablePipe):
         raise NotImplementedError
 
     def labels_in(self, reference: Doc) -> Iterable[str]:
+        raise NotImplementedError
+
+    def marks(self, doc: Doc, gold: Doc) -> set[tuple[str, Hashable]]:
+        """The labels in `doc`, each with where it stands, for comparing with those of its `gold` doc."""
         raise NotImplementedError
 
     def targets(self, gold: Any) -> np.ndarray:
@@ -195,6 +201,10 @@ class Head(Versioned, TrainablePipe):
         """The examples that have a label for this head, each with that label."""
         golds = ((example, self.gold(example)) for example in examples if self._applies_to(example.predicted))
         return [(example, gold) for example, gold in golds if gold is not None]
+
+    def label_scores(self, examples: Iterable[Example]) -> dict[str, PRFScore]:
+        docs = ((example.predicted, example.reference) for example, _ in self.labelled(examples))
+        return label_scores((self.marks(predicted, gold), self.marks(gold, gold)) for predicted, gold in docs)
 
     def rows(self, docs: Sequence[Doc]) -> list[slice]:
         """Where each doc stands in the scores."""

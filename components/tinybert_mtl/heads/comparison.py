@@ -9,7 +9,7 @@ from spacy.tokens import Doc, Span
 
 from ..docs import in_fixed_order, make_pair
 from .base import Head
-from .running import run_heads
+from .running import heads_of, run_heads
 
 Text = str | Doc | Span
 
@@ -38,7 +38,7 @@ def compare_many(
     >>> [result.similarity > 3 for result in compare_many(nlp, [("A dog runs.", "A dog is running.")])]
     [True]
     """
-    heads = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Head) and pipe.reads_pairs]
+    heads = [head for head in heads_of(nlp) if head.reads_pairs]
     if not heads:
         raise ValueError(f"None of the enabled pipes {nlp.pipe_names} compares two texts.")
 

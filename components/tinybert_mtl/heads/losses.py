@@ -22,6 +22,18 @@ def cross_entropy(logits: np.ndarray, targets: np.ndarray) -> Loss:
     return float(-(targets * log_probs).sum()) / len(logits), gradient / len(logits)
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def binary_cross_entropy(logits: np.ndarray, targets: np.ndarray, positive_weights: np.ndarray) -> Loss:
+    """Each label on its own, summed over the labels."""
+    known = ~np.isnan(targets)
+    positive, negative = np.where(known, targets * positive_weights, 0), np.where(known, 1 - targets, 0)
+    loss = positive * np.logaddexp(0, -logits) + negative * np.logaddexp(0, logits)
+    return float(loss.sum()) / len(logits), (sigmoid(logits) * (positive + negative) - positive) / len(logits)
+
+
 def squared_error(outputs: np.ndarray, targets: np.ndarray) -> Loss:
     errors = outputs - targets
     return float((errors**2).mean()), 2 * errors / errors.size

@@ -1,11 +1,10 @@
 """The entity tagger."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
-from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import filter_spans
@@ -14,6 +13,7 @@ from thinc.api import Model
 from .base import Head
 from .biluo import PREFIXES, best_tags, entities
 from .networks import Scores, default_model
+from .per_label import overall
 from .tokenwise import has_same_tokens, one_hot, token_offsets
 
 Entity = tuple[int, int, str]
@@ -32,13 +32,13 @@ class EntityTagger(Head):
     def score_key(self) -> str:
         return "ents_f" if self.cfg["owns"] else f"{self.name}_f"
 
-    def _spans(self, doc: Doc) -> Sequence[Span] | None:
+    def spans(self, doc: Doc) -> Sequence[Span] | None:
         if self.name in doc.spans:
             return list(doc.spans[self.name])
         return doc.ents if self.cfg["owns"] and doc.has_annotation("ENT_IOB") else None
 
     def gold(self, example: Example) -> list[str | None] | None:
-        spans = self._spans(example.reference)
+        spans = self.spans(example.reference)
         if spans is None:
             return None
         unset = self.name not in example.reference.spans
@@ -57,7 +57,7 @@ class EntityTagger(Head):
         return tags
 
     def labels_in(self, reference: Doc) -> Iterable[str]:
-        return (span.label_ for span in self._spans(reference) or ())
+        return (span.label_ for span in self.spans(reference) or ())
 
     def targets(self, gold: list[str | None]) -> np.ndarray:
         def index(tag: str) -> int:
@@ -93,24 +93,15 @@ class EntityTagger(Head):
             spans = filter_spans([*earlier, *(span for span in spans if taken.isdisjoint(range(span.start, span.end)))])
         doc.set_ents(spans)
 
+    def marks(self, doc: Doc, gold: Doc) -> set[tuple[str, Hashable]]:
+        offsets = token_offsets(doc)
+        return {(span.label_, (offsets[span.start], offsets[span.end])) for span in self.spans(doc) or ()}
+
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """Precision, recall and F1 of entities whose characters and type match exactly."""
-        labelled = [example for example, _ in self.labelled(examples)]
-        by_label = {label: PRFScore() for label in self.labels}
-        for example in labelled:
-            found, gold = (self._extents(doc) for doc in (example.predicted, example.reference))
-            for label in {label for label, _, _ in found | gold}:
-                of_label = ({entity for entity in side if entity[0] == label} for side in (found, gold))
-                by_label.setdefault(label, PRFScore()).score_set(*of_label)
-        key = self.score_key.removesuffix("_f")
-        if not labelled:
-            return {f"{key}_{measure}": None for measure in ("p", "r", "f", "per_type")}
-        scores = {f"{key}_{measure}": value for measure, value in sum(by_label.values(), PRFScore()).to_dict().items()}
-        return {**scores, f"{key}_per_type": {label: score.to_dict() for label, score in by_label.items()}}
-
-    def _extents(self, doc: Doc) -> set[tuple[str, int, int]]:
-        offsets = token_offsets(doc)
-        return {(span.label_, offsets[span.start], offsets[span.end]) for span in self._spans(doc) or ()}
+        by_label = self.label_scores(examples)
+        scores = {**overall(by_label).to_dict(), "per_type": {label: s.to_dict() for label, s in by_label.items()}}
+        return {self.score_key.removesuffix("f") + name: value if by_label else None for name, value in scores.items()}
 
 
 @Language.factory(
@@ -119,5 +110,5 @@ class EntityTagger(Head):
     default_config={"model": default_model("tinybert_mtl.TokenHead.v1"), "weight": 1.0},
 )
 def make_ner(nlp: Language, name: str, model: Model, weight: float) -> EntityTagger:
-    taken = any(isinstance(pipe, EntityTagger) and pipe.cfg["owns"] for _, pipe in nlp.components)
+    taken = any(nlp.get_pipe_meta(other).factory in ("mtl_ner", "ner") for other in nlp.component_names)
     return EntityTagger(nlp, model, name, weight=weight, owns=None if taken else "doc.ents")

@@ -1,4 +1,4 @@
-"""The heads' networks: token vectors to features, then one linear layer."""
+"""The heads' networks: token vectors to features, then a linear layer, after a `hidden` one if that is not 0."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Linear, Model, NumpyOps, to_numpy, use_ops, zero_init
+from thinc.api import Linear, Model, NumpyOps, Relu, chain, noop, to_numpy, use_ops, zero_init
 
 from ..docs import pair_boundary
 from ..encoders.engine import Vectors
@@ -25,27 +25,28 @@ class Scores(NamedTuple):
 
 
 @registry.architectures("tinybert_mtl.TokenHead.v1")
-def build_token_head(tok2vec: Model) -> Model:
+def build_token_head(tok2vec: Model, hidden: int = 0) -> Model:
     """Scores each token's vector."""
-    return _build("token", tok2vec, _token_features, n_vectors=1)
+    return _build("token", tok2vec, _token_features, _output(hidden), n_vectors=1)
 
 
 @registry.architectures("tinybert_mtl.TextHead.v1")
-def build_text_head(tok2vec: Model) -> Model:
+def build_text_head(tok2vec: Model, hidden: int = 0) -> Model:
     """Scores the mean of a text's token vectors."""
-    return _build("text", tok2vec, _text_features, n_vectors=1)
+    return _build("text", tok2vec, _text_features, _output(hidden), n_vectors=1)
 
 
 @registry.architectures("tinybert_mtl.PairHead.v1")
-def build_pair_head(tok2vec: Model) -> Model:
+def build_pair_head(tok2vec: Model, hidden: int = 0) -> Model:
     """Scores the mean, the absolute difference and the product of two texts' mean vectors."""
-    return _build("pair", tok2vec, _pair_features, n_vectors=3)
+    return _build("pair", tok2vec, _pair_features, _output(hidden), n_vectors=3)
 
 
 @registry.architectures("tinybert_mtl.MatchHead.v1")
 def build_match_head(tok2vec: Model) -> Model:
     """Gives two texts' mean vectors side by side, as they are."""
-    return _build("match", tok2vec, _match_features, n_vectors=2, linear=False)
+    identity = noop()
+    return _build("match", tok2vec, _match_features, identity, n_vectors=2)
 
 
 def default_model(architecture: str) -> dict[str, Any]:
@@ -60,23 +61,27 @@ class HeadNetwork(Model):
     n_vectors: int
 
 
-def _build(
-    reads: str, tok2vec: Model, features: Callable[..., Features], *, n_vectors: int, linear: bool = True
-) -> Model:
+def _output(hidden: int) -> Model:
     with use_ops("numpy"):  # heads are too small to gain from a GPU
-        layers = [
-            tok2vec,
-            Linear(init_W=zero_init) if linear else Model("identity", _identity, dims={"nI": None, "nO": None}),
-        ]
+        return (
+            chain(Relu(hidden, dropout=0.0), Linear(nI=hidden, init_W=zero_init))
+            if hidden
+            else Linear(init_W=zero_init)
+        )
+
+
+def _build(reads: str, tok2vec: Model, features: Callable[..., Features], output: Model, *, n_vectors: int) -> Model:
     model = HeadNetwork(
-        f"{reads}-head", _forward, init=_init, dims={"nO": None}, layers=layers, refs={"tok2vec": tok2vec}
+        f"{reads}-head",
+        _forward,
+        init=_init,
+        dims={"nI": None, "nO": None},
+        layers=[tok2vec, output],
+        refs={"tok2vec": tok2vec},
+        attrs={"label_counts": []},
     )
     model.reads, model.features, model.n_vectors = reads, features, n_vectors
     return model
-
-
-def _identity(model: Model, features: np.ndarray, is_train: bool) -> tuple[np.ndarray, Callable[..., np.ndarray]]:
-    return features, lambda d_features: d_features
 
 
 def _init(model: HeadNetwork, X: list[Doc] | None = None, Y: Any = None) -> None:
@@ -86,15 +91,14 @@ def _init(model: HeadNetwork, X: list[Doc] | None = None, Y: Any = None) -> None
     width = next((node.get_dim("nO") for node in tok2vec.walk() if node.has_dim("nO")), None)
     if width is None:
         raise ValueError("A head found no encoder to listen to. Add an `mtl_encoder` pipe before it.")
-    output.set_dim("nI", model.n_vectors * width)
-    output.set_dim("nO", model.get_dim("nO"))
-    output.initialize()
+    model.set_dim("nI", width)
+    output.initialize(X=_OPS.alloc2f(1, model.n_vectors * width), Y=_OPS.alloc2f(1, model.get_dim("nO")))
 
 
 def _forward(model: HeadNetwork, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable[[np.ndarray], Any]]:
     tok2vec, output = model.layers
     vectors, backprop_vectors = tok2vec(docs, is_train)
-    width = output.get_dim("nI") // model.n_vectors
+    width = model.get_dim("nI")
     features, read, backprop_features = model.features(docs, [to_numpy(rows).reshape(-1, width) for rows in vectors])
     logits, backprop_output = output(features, is_train)
 

@@ -31,9 +31,28 @@ class PairClassifier(TextClassifier):
         "weight": 1.0,
         "symmetric": True,
         "positive": None,
+        "multi_label": False,
+        "balance": 0.0,
     },
 )
 def make_pair_classifier(
-    nlp: Language, name: str, model: Model, weight: float, symmetric: bool, positive: str | None
+    nlp: Language,
+    name: str,
+    model: Model,
+    weight: float,
+    symmetric: bool,
+    positive: str | None,
+    multi_label: bool,
+    balance: float,
 ) -> PairClassifier:
-    return PairClassifier(nlp, model, name, weight=weight, symmetric=symmetric, positive=positive, owns=None)
+    return PairClassifier(
+        nlp,
+        model,
+        name,
+        weight=weight,
+        symmetric=symmetric,
+        positive=positive,
+        multi_label=multi_label,
+        balance=balance,
+        owns=None,
+    )

@@ -9,9 +9,21 @@ from spacy.tokens import Doc
 from .base import Head
 
 
-def run_heads(nlp: Language, heads: Sequence[Head], docs: Iterable[Doc], *, batch_size: int) -> Iterable[Doc]:
+def heads_of(nlp: Language) -> list[Head]:
+    """The enabled ones."""
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Head)]
+
+
+def run_encoder(nlp: Language, heads: Sequence[Head], docs: Iterable[Doc], *, batch_size: int) -> Iterable[Doc]:
     names = {head.name for head in heads}
     encoders: list[Any] = [pipe for _, pipe in nlp.pipeline if names & set(getattr(pipe, "listening_components", ()))]
-    for pipe in (*encoders, *heads):
-        docs = pipe.pipe(docs, batch_size=batch_size)
+    for encoder in encoders:
+        docs = encoder.pipe(docs, batch_size=batch_size)
+    return docs
+
+
+def run_heads(nlp: Language, heads: Sequence[Head], docs: Iterable[Doc], *, batch_size: int) -> Iterable[Doc]:
+    docs = run_encoder(nlp, heads, docs, batch_size=batch_size)
+    for head in heads:
+        docs = head.pipe(docs, batch_size=batch_size)
     return docs

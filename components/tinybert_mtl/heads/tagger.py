@@ -1,6 +1,6 @@
 """The token tagger."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +14,7 @@ from thinc.api import Model
 from ..docs import value_key
 from .base import Head, is_taken
 from .networks import Scores, default_model
+from .per_label import overall
 from .tokenwise import has_same_tokens, one_hot, token_offsets
 
 _OWNED = {"tag": "token.tag", "pos": "token.pos", "extension": None}
@@ -42,7 +43,7 @@ class Tagger(Head):
             )
         return super().add_label(label)
 
-    def _tags(self, doc: Doc) -> list[str | None]:
+    def tags(self, doc: Doc) -> list[str | None]:
         if self.cfg["owns"] == "token.tag":
             return [token.tag_ or None for token in doc]
         if self.cfg["owns"] == "token.pos":
@@ -50,7 +51,7 @@ class Tagger(Head):
         return list(doc.user_data.get(value_key(self.name), [None] * len(doc)))
 
     def gold(self, example: Example) -> list[str | None] | None:
-        tags = self._tags(example.reference)
+        tags = self.tags(example.reference)
         if not any(tags):
             return None
         if has_same_tokens(example):
@@ -60,7 +61,7 @@ class Tagger(Head):
         return [candidates.pop() if len(candidates) == 1 else None for candidates in aligned]
 
     def labels_in(self, reference: Doc) -> Iterable[str]:
-        return filter(None, self._tags(reference))
+        return filter(None, self.tags(reference))
 
     def targets(self, gold: list[str | None]) -> np.ndarray:
         return one_hot([self.label_index(tag) if tag else None for tag in gold], len(self.labels))
@@ -85,16 +86,18 @@ class Tagger(Head):
             raise ValueError(f"The doc was retokenised after '{self.name}' tagged it. Run the pipeline on it again.")
         return tags[owner.i] if tags else None
 
+    def marks(self, doc: Doc, gold: Doc) -> set[tuple[str, Hashable]]:
+        """Tokens whose gold tag is unknown are left out."""
+        unknown = {extent for extent, tag in self._tags_by_extent(gold) if not tag}
+        return {(tag, extent) for extent, tag in self._tags_by_extent(doc) if tag and extent not in unknown}
+
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """The share of gold tokens that were both found and tagged right."""
-        hits = []
-        for example, _ in self.labelled(examples):
-            predicted = dict(self._tags_by_extent(example.predicted))
-            hits += [predicted.get(extent) == tag for extent, tag in self._tags_by_extent(example.reference) if tag]
-        return {self.score_key: float(np.mean(hits)) if hits else None}
+        by_label = self.label_scores(examples)
+        return {self.score_key: overall(by_label).recall if by_label else None}
 
     def _tags_by_extent(self, doc: Doc) -> Iterable[tuple[tuple[int, int], str | None]]:
-        return zip(pairwise(token_offsets(doc)), self._tags(doc), strict=True)
+        return zip(pairwise(token_offsets(doc)), self.tags(doc), strict=True)
 
 
 @Language.factory(

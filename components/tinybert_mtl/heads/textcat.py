@@ -1,6 +1,6 @@
 """The text classifier."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from thinc.api import Model
 
 from ..docs import named_key
 from .base import Head, is_taken
-from .losses import log_softmax
+from .losses import Loss, binary_cross_entropy, cross_entropy, log_softmax, sigmoid
 from .networks import Scores, default_model
+from .per_label import macro_f, overall
 from .running import run_heads
 
 
@@ -24,15 +25,18 @@ class Prediction(NamedTuple):
 
 
 class TextClassifier(Head):
-    """Picks one label per text. Gold labels are probabilities in `doc.cats`; a label left out is unknown, so data
-    without a neutral class can train a head that has one."""
+    """Picks one label per text or, with `multi_label`, a list of them.
+
+    Gold labels are probabilities in `doc.cats`. A label left out is unknown, so data without a neutral class can train
+    a head that has one.
+    """
 
     can_read: tuple[str, ...] = ("text",)
     extension_owners: tuple[type, ...] = (Doc, Span)
 
     @property
     def score_key(self) -> str:
-        return f"{self.name}_acc"
+        return f"{self.name}_{'f' if self.cfg['multi_label'] else 'acc'}"
 
     @property
     def _keys(self) -> list[str]:
@@ -45,27 +49,54 @@ class TextClassifier(Head):
             return named
         return {key: value for key, value in doc.cats.items() if "/" not in key or key in self.labels}
 
+    def _known_cats(self, doc: Doc) -> dict[str, float]:
+        cats = self._gold_cats(doc)
+        # One label alone could not be told from any other, so it means that the others are false.
+        return dict.fromkeys(self.labels, 0.0) | cats if len(cats) == 1 and not self.cfg["multi_label"] else cats
+
     def gold(self, example: Example) -> dict[str, float] | None:
-        cats = self._gold_cats(example.reference)
-        return cats if any(cats.values()) else None
+        cats = self._known_cats(example.reference)
+        return cats if any(cats.values()) or (cats and self.cfg["multi_label"]) else None
 
     def labels_in(self, reference: Doc) -> Iterable[str]:
         return self._gold_cats(reference)
 
     def targets(self, gold: dict[str, float]) -> np.ndarray:
         row = np.full(len(self.labels), np.nan)
-        # One label alone could not be told from any other, so it means that the others are false.
-        if len(gold) == 1:
-            row[:] = 0
         for label, probability in gold.items():
             row[self.label_index(label)] = probability
         return row
 
+    def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
+        """With `balance`, a label weighs the inverse of its frequency so far, to that power."""
+        weights = np.ones(len(self.labels))
+        if self.cfg["balance"]:
+            # Kept with the weights, so that a resumed run has them.
+            counts = self.model.attrs["label_counts"] or [1.0] * (len(self.labels) + 1)
+            self.model.attrs["label_counts"] = counts = np.add(
+                counts, [*np.nansum(targets, axis=0), len(targets)]
+            ).tolist()
+            shares = np.array(counts[:-1]) / counts[-1]
+            weights = shares ** -self.cfg["balance"]
+            if not self.cfg["multi_label"]:
+                weights /= (weights * shares).sum() / shares.sum()
+        if self.cfg["multi_label"]:
+            return binary_cross_entropy(logits, targets, weights)
+        return cross_entropy(logits, targets * weights)
+
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[dict[str, float] | None]:
-        keys, rows = self._keys, np.exp(log_softmax(scores.logits)).tolist()
+        rows = sigmoid(scores.logits) if self.cfg["multi_label"] else np.exp(log_softmax(scores.logits))
+        keys = self._keys
         return [
-            dict(zip(keys, row, strict=True)) if read else None for row, read in zip(rows, scores.read, strict=True)
+            dict(zip(keys, row, strict=True)) if read else None
+            for row, read in zip(rows.tolist(), scores.read, strict=True)
         ]
+
+    def _chosen(self, probabilities: dict[str, float]) -> list[Prediction]:
+        ranked = [Prediction(*item) for item in sorted(probabilities.items(), key=lambda item: -item[1])]
+        return (
+            [prediction for prediction in ranked if prediction.score >= 0.5] if self.cfg["multi_label"] else ranked[:1]
+        )
 
     def write(self, doc: Doc, prediction: dict[str, float]) -> None:
         doc.cats.update(prediction)
@@ -79,7 +110,9 @@ class TextClassifier(Head):
 
     def read(self, owner: Doc | Span) -> Any:
         probabilities = self.probabilities(self._classify_alone(owner) if isinstance(owner, Span) else owner)
-        return Prediction(*max(probabilities.items(), key=lambda item: item[1])) if probabilities else None
+        if not probabilities:
+            return None
+        return self._chosen(probabilities) if self.cfg["multi_label"] else self._chosen(probabilities)[0]
 
     def _classify_alone(self, span: Span) -> Doc:
         # The span's vectors in `doc.tensor` are coloured by the text around it, so it is read again.
@@ -87,24 +120,33 @@ class TextClassifier(Head):
         (classified,) = run_heads(self.nlp, [self], [doc], batch_size=1)
         return classified
 
+    def marks(self, doc: Doc, gold: Doc) -> set[tuple[str, Hashable]]:
+        """A prediction chooses among the labels that the gold knows."""
+        known = self._known_cats(gold)
+        cats = known if doc is gold else {k: p for k, p in (self.probabilities(doc) or {}).items() if k in known}
+        return {(prediction.label, None) for prediction in self._chosen(cats)}
+
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """Accuracy, choosing among the labels that the gold knows."""
-        hits = []
-        for example, gold in self.labelled(examples):
-            predicted = self.probabilities(example.predicted) or {}
-            choices = [label for label in predicted if label in gold or len(gold) == 1]
-            hits.append(max(choices, key=predicted.__getitem__, default=None) == max(gold, key=gold.get))
-        accuracy = float(np.mean(hits)) if hits else None
-        scores: dict[str, Any] = {self.score_key: accuracy}
-        if hits and (self.cfg["owns"] or self.reads_pairs):  # the one key of ours that `spacy evaluate` shows
-            scores.update(cats_score=accuracy, cats_score_desc=f"{self.name} accuracy")
+        by_label = self.label_scores(examples)
+        main = overall(by_label).fscore if self.cfg["multi_label"] else overall(by_label).recall
+        scores: dict[str, Any] = {self.score_key: main if by_label else None, f"{self.name}_macro_f": macro_f(by_label)}
+        if by_label and (self.cfg["owns"] or self.reads_pairs):  # the one key of ours that `spacy evaluate` shows
+            scores.update(cats_score=main, cats_score_desc=self.score_key)
         return scores
 
 
 @Language.factory(
     "mtl_textcat",
     assigns=["doc.cats"],
-    default_config={"model": default_model("tinybert_mtl.TextHead.v1"), "weight": 1.0},
+    default_config={
+        "model": default_model("tinybert_mtl.TextHead.v1"),
+        "weight": 1.0,
+        "multi_label": False,
+        "balance": 0.0,
+    },
 )
-def make_textcat(nlp: Language, name: str, model: Model, weight: float) -> TextClassifier:
-    return TextClassifier(nlp, model, name, weight=weight, owns=None if is_taken(nlp, "doc.cats") else "doc.cats")
+def make_textcat(
+    nlp: Language, name: str, model: Model, weight: float, multi_label: bool, balance: float
+) -> TextClassifier:
+    owns = None if is_taken(nlp, "doc.cats") else "doc.cats"
+    return TextClassifier(nlp, model, name, weight=weight, multi_label=multi_label, balance=balance, owns=owns)

@@ -21,15 +21,19 @@ from ..folders import replace_folder
 from ..heads.vector import VectorObjective
 from ..training.trainer import Trainer
 
-_CALIBRATION_DOCS_PER_SET = 48
+_CALIBRATION_DOCS = 600
 
 
 def export(trained: Path, corpus: Path, output: Path) -> None:
     """Write the int8 pipeline to `output`. Its scales are fixed on texts from the corpus's training split."""
-    source = spacy.load(trained)
-    nlp = to_int8(source, list(_calibration_docs(Corpus(corpus), source.vocab)))
+    nlp = load_as_int8(trained, corpus)
     with replace_folder(output, marker="config.cfg") as folder:
         nlp.to_disk(folder)
+
+
+def load_as_int8(trained: Path, corpus: Path) -> Language:
+    source = spacy.load(trained)
+    return to_int8(source, list(_calibration_docs(Corpus(corpus), source.vocab)))
 
 
 def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
@@ -69,8 +73,10 @@ def _copy_state(source: Any, target: Any) -> None:
 
 
 def _calibration_docs(corpus: Corpus, vocab: Vocab) -> Iterator[Doc]:
-    for name in corpus.sizes("train"):
-        docs = list(islice(corpus.docs("train", name, vocab), 0, 20 * _CALIBRATION_DOCS_PER_SET, 20))
+    for name, size in corpus.sizes("train").items():
+        n_docs = _CALIBRATION_DOCS // len(corpus.sizes("train"))
+        stride = max(min(size, corpus.manifest["shard_size"]) // n_docs, 1)
+        docs = list(islice(corpus.docs("train", name, vocab), 0, stride * n_docs, stride))
         yield from docs
         if pair_boundary(docs[0]) is None:  # full windows too
             yield Doc(vocab, words=[token.text for doc in docs[:16] for token in doc])

@@ -23,7 +23,11 @@ def model_card(meta: dict[str, Any], scores: Sequence[Score]) -> str:
         files(__package__).joinpath("card.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined
     )
     return template.render(
-        meta=meta, scores=scores, default=DEFAULT, stand_in=STAND_IN, max_token_pieces=MAX_TOKEN_PIECES
+        meta={"backbone": "not stated", "steps": "?", "sources": [], **meta},
+        scores=scores,
+        default=DEFAULT,
+        stand_in=STAND_IN,
+        max_token_pieces=MAX_TOKEN_PIECES,
     )
 
 
@@ -37,7 +41,8 @@ def package_pipeline(exported: Path, scores: Sequence[Score], output: Path) -> P
         pipeline, sources = Path(scratch, "pipeline"), Path(scratch, "sources")
         shutil.copytree(exported, pipeline)
         meta: Any = srsly.read_json(pipeline / "meta.json")
-        meta["performance"] = {f"{row['data']}_{row['head']}": row["score"] for row in scores}
+        meta["scores"] = list(scores)
+        meta["performance"] = {f"{row['data']}, {row['head']}, {row['measure']}": row["score"] for row in scores}
         srsly.write_json(pipeline / "meta.json", meta)
         (pipeline / "README.md").write_text(model_card(meta, scores), "utf-8")
         sources.mkdir()

@@ -10,6 +10,7 @@ from spacy.util import registry
 from tqdm import tqdm
 
 from ..heads.base import Head, share_key
+from ..heads.running import heads_of
 from .run import Run
 
 _CELL = 13
@@ -18,7 +19,7 @@ _CELL = 13
 class RunLog:
     def __init__(self, nlp: Language, output: Path, stdout: IO[str], stderr: IO[str]) -> None:
         self._run, self._stdout = Run(nlp, output), stdout
-        self._heads = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Head)]
+        self._heads = heads_of(nlp)
         run = self._run
         self._bar = tqdm(initial=max(run.trainer.step, 0), unit="step", file=stderr, leave=False, disable=None)
         if run.finished:

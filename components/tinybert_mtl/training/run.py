@@ -44,7 +44,12 @@ class Run:
 
     @property
     def best(self) -> dict[str, Any]:
-        return max(self.history, key=lambda evaluation: evaluation["score"])
+        """Of equals, the latest: a small validation set cannot tell them apart, and it has learnt longest."""
+        return max(reversed(self.history), key=lambda evaluation: evaluation["score"])
+
+    @property
+    def _last_gain(self) -> int:
+        return max(self.history, key=lambda evaluation: evaluation["score"])["step"]
 
     def _load_best(self) -> None:
         for name, pipe in self._nlp.pipeline:
@@ -68,7 +73,7 @@ class Run:
             }
         )
         last_step = trainer.schedule.last_step or self._training["max_steps"] or math.inf
-        self.finished = step >= last_step or step - self.best["step"] >= self._training["patience"]
+        self.finished = step >= last_step or step - self._last_gain >= self._training["patience"]
         checkpoint = None
         if not self.finished:
             checkpoint = {"history": self.history, "position": trainer.position, "state": state.capture(trainer)}
@@ -82,4 +87,4 @@ class Run:
     def steer(self, info: dict[str, Any]) -> None:
         """Rewrite the scores that spaCy's loop remembers, so that its patience runs out when this run ends."""
         offset = self.trainer.step - info["step"]
-        info["checkpoints"][:] = [(self.best["score"], -math.inf if self.finished else self.best["step"] - offset)]
+        info["checkpoints"][:] = [(self.best["score"], -math.inf if self.finished else self._last_gain - offset)]

@@ -14,7 +14,7 @@ from ..data.augment import plain_example
 from ..data.corpus import Corpus
 from ..data.sampling import Mixture, sampling_shares
 from ..encoders.component import Encoder
-from ..heads.base import Head
+from ..heads.running import heads_of
 from .trainer import POSITION, Trainer
 
 Reader = Callable[[Language], Iterable[Example]]
@@ -29,7 +29,7 @@ def make_mixture_reader(
     @cache  # every component reads the start of the stream when it initialises
     def mixture(nlp: Language) -> Mixture:
         corpus = Corpus(Path(path))
-        heads = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Head)]
+        heads = heads_of(nlp)
         shares = sampling_shares(corpus.sizes("train"), exponent, boosts or {})
         if not shares:
             raise ValueError(f"There is nothing to train on: every set in {path} has a boost of 0.")

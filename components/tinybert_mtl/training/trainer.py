@@ -113,8 +113,8 @@ class Trainer(TrainablePipe):
 @Language.factory(
     "mtl_trainer",
     default_config={
-        "learn_rate": 2e-4,
-        "layer_decay": 1.0,
+        "learn_rate": 3e-4,
+        "layer_decay": 0.8,
         "warmup": 0.06,
         "max_steps": 0,
         "max_minutes": 0.0,

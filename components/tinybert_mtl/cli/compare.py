@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import finish
+from .options import DEFAULT_MODEL, Model, Overwrite, PairColumns, Sheet, TableOutput
+
+
+def compare(
+    first: Annotated[str, typer.Argument(metavar="A", help="A text, or a file of pairs (- for standard input).")],
+    second: Annotated[str | None, typer.Argument(metavar="[B]", help="The other text.")] = None,
+    output: TableOutput = None,
+    model: Model = DEFAULT_MODEL,
+    pair_columns: PairColumns = None,
+    sheet: Sheet = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score the similarity of two texts, or of every pair in a file."""
+    from ..jobs.annotate import annotate_file, compare_texts
+
+    if second is not None:
+        compare_texts(first, second, output, model=model, overwrite=overwrite)
+        return
+    tally = annotate_file(
+        Path(first), output, model=model, text_columns=pair_columns or (), sheet=sheet, pairs=True, overwrite=overwrite
+    )
+    finish(f"Wrote {tally.n_rows:,} pairs", tally)

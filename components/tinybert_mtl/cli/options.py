@@ -1,0 +1,28 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_MODEL = "en_tinybert_mtl"
+
+Input = Annotated[
+    Path,
+    typer.Argument(
+        metavar="INPUT", help="Text lines, CSV, TSV, JSON Lines, xlsx, parquet, a folder, or - for standard input."
+    ),
+]
+TableOutput = Annotated[
+    Path | None, typer.Option("--output", "-o", help="A .jsonl, .csv, .tsv or .xlsx file. [default: standard output]")
+]
+Model = Annotated[str, typer.Option("--model", "-m", help="An installed pipeline or a pipeline's folder.")]
+TextColumns = Annotated[
+    list[str] | None, typer.Option("--text-column", help="The column with the text. Repeat it to join several.")
+]
+PairColumns = Annotated[
+    list[str] | None, typer.Option("--pair-column", help="A column of a pair of texts. Give it twice.")
+]
+LabelColumn = Annotated[str | None, typer.Option(help="The column with the label.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of an xlsx file.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing result.")]

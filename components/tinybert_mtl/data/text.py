@@ -1,0 +1,49 @@
+"""A file's bytes as numbered lines, in flat memory."""
+
+import codecs
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from .records import DataError
+
+MAX_ROW_CHARACTERS = 8_000_000
+STANDARD_INPUT = Path("-")
+
+# A stream cannot be judged whole, and real exports are UTF-8 with a few stray bytes as often as they are cp1252. So
+# each byte that is not UTF-8 is read as Windows reads it.
+codecs.register_error(
+    "windows",
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+)
+
+
+def suffix_of(path: Path) -> str:
+    """The extension that says what a file holds, gzipped or not."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    if not path.is_file():
+        raise DataError(path, None, "the file is missing.")
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
+
+
+def read_lines(path: Path, *, stream: IO[bytes] | None = None) -> Iterator[tuple[int, str]]:
+    """Each line with its number, ending in "\\n" whatever the file's line ends."""
+    number = 0
+    try:
+        with io.BufferedReader(stream or open_bytes(path)) as data:  # type: ignore[type-var]
+            text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), errors="windows")
+            for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
+                if len(line) > MAX_ROW_CHARACTERS:
+                    raise DataError(path, number, f"the line is longer than {MAX_ROW_CHARACTERS:,} characters.")
+                if number == 1 and "\0" in line:
+                    raise DataError(path, None, "this is not a text file.")
+                yield number, line
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise DataError(path, number + 1, f"the gzip data is damaged ({error}).") from error

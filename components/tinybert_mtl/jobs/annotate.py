@@ -1,0 +1,95 @@
+"""Annotating every row of an input, or comparing every pair."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from tqdm import tqdm
+
+from ..data.sources import Item, Source, open_source
+from ..data.text import STANDARD_INPUT
+from ..outputs.results import ERROR, Entry, Layout, result_shapes
+from ..outputs.tables import XLSX_MAX_CELL, XLSX_MAX_ROWS, json_safe, xlsx_limit_error
+from ..outputs.target import Target
+from .annotator import annotate_chunk, chunks
+from .cluster import annotate_on_cluster
+from .journal import Journal
+from .pipelines import load_pipeline, pipeline_checksum
+
+
+@dataclass
+class Tally:
+    n_rows: int = 0
+    n_failed: int = 0
+    n_resumed: int = 0
+    first_problem: str | None = None
+
+    def count(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            self.n_rows += 1
+            if problem := entry["results"].get(ERROR):
+                self.n_failed += 1
+                self.first_problem = self.first_problem or problem
+            yield entry
+
+
+def annotate_file(
+    path: Path,
+    output: Path | None,
+    *,
+    model: str,
+    text_columns: Sequence[str] = (),
+    sheet: str | None = None,
+    pairs: bool = False,
+    tokens: bool = False,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+) -> Tally:
+    target = Target(output, source=path, overwrite=overwrite, documents=not pairs)
+    tally = Tally()
+    with open_source(path, text_columns, sheet=sheet, pairs=pairs) as source:
+        if target.suffix == ".xlsx" and source.n_rows is not None:
+            _check_fits_xlsx(source)
+        nlp = load_pipeline(model)
+        layout = Layout(source.columns, result_shapes(nlp, pairs=pairs, tokens=tokens))
+        job = {"checksum": pipeline_checksum(nlp), "shapes": layout.shapes, "with_docs": target.holds_docs}
+
+        def annotate(items: Iterator[Item], n_done: int) -> Iterator[list[Entry]]:
+            if scheduler:
+                done = annotate_on_cluster(scheduler, chunks(items), model=model, **job)  # type: ignore[arg-type]
+            else:
+                done = (annotate_chunk(nlp, c, layout.shapes, with_docs=target.holds_docs) for c in chunks(items))
+            with tqdm(total=source.n_rows, initial=n_done, unit="row", leave=False, disable=None) as bar:
+                for entries in done:
+                    yield entries
+                    bar.update(len(entries))
+
+        items = (item._replace(fields=json_safe(item.fields)) for item in source)
+        if target.path is None:
+            target.write(tally.count(chain.from_iterable(annotate(items, 0))), layout)
+            return tally
+        with Journal(target.path, {**job, "text_columns": [columns for _, columns in source.tables]}) as journal:
+            for entries in annotate(journal.resume(items), journal.n_resumed):
+                journal.append(entries)
+            target.write(tally.count(journal.entries()), layout)
+        tally.n_resumed = journal.n_resumed
+    return tally
+
+
+def compare_texts(first: str, second: str, output: Path | None, *, model: str, overwrite: bool) -> None:
+    target = Target(output, source=STANDARD_INPUT, overwrite=overwrite)
+    nlp = load_pipeline(model)
+    shapes = result_shapes(nlp, pairs=True, tokens=False)
+    item = Item({"text1": first, "text2": second}, (first, second), None)
+    (entry,) = annotate_chunk(nlp, [item], shapes, with_docs=False)
+    if ERROR in entry["results"]:
+        raise ValueError(entry["results"][ERROR])
+    target.write([entry], Layout(list(item.fields), shapes))
+
+
+def _check_fits_xlsx(source: Source) -> None:
+    """Before the work, not after it."""
+    for number, item in enumerate(source, 1):
+        if number > XLSX_MAX_ROWS or any(len(str(value)) > XLSX_MAX_CELL for value in item.fields.values()):
+            raise xlsx_limit_error(number)

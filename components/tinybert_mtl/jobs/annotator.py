@@ -1,0 +1,60 @@
+"""Rows to entries, in flat memory."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+from spacy.language import Language
+
+from ..data.sources import Item
+from ..heads.comparison import compare_many
+from ..heads.running import heads_of
+from ..outputs.results import ERROR, Entry, doc_data, doc_results, plain, result_name
+
+_MAX_CHUNK_ROWS, _MAX_CHUNK_CHARACTERS = 4096, 1_000_000
+# Common words are worth remembering. Once the vocab has this many, new ones are dropped after each chunk.
+_MAX_REMEMBERED_WORDS = 60_000
+
+
+def chunks(items: Iterator[Item]) -> Iterator[list[Item]]:
+    """They start small, so that the first results come soon."""
+    chunk: list[Item] = []
+    n_characters, max_rows = 0, 64
+    for item in items:
+        chunk.append(item)
+        n_characters += sum(len(value) for value in item.fields.values() if isinstance(value, str))
+        if len(chunk) >= max_rows or n_characters >= _MAX_CHUNK_CHARACTERS:
+            yield chunk
+            chunk, n_characters, max_rows = [], 0, min(4 * max_rows, _MAX_CHUNK_ROWS)
+    if chunk:
+        yield chunk
+
+
+def annotate_chunk(nlp: Language, items: Sequence[Item], shapes: dict[str, str], *, with_docs: bool) -> list[Entry]:
+    try:
+        with nlp.memory_zone() if len(nlp.vocab.strings) > _MAX_REMEMBERED_WORDS else nullcontext():
+            done = iter(_annotate(nlp, [item for item in items if not item.problem], shapes, with_docs))
+        return [_failed(item, item.problem) if item.problem else next(done) for item in items]
+    except Exception as error:
+        if len(items) == 1:
+            return [_failed(items[0], f"{type(error).__name__}: {error}")]
+    # One row must not take the others with it.
+    halves = items[: len(items) // 2], items[len(items) // 2 :]
+    return [entry for half in halves for entry in annotate_chunk(nlp, half, shapes, with_docs=with_docs)]
+
+
+def _annotate(nlp: Language, items: Sequence[Item], shapes: dict[str, str], with_docs: bool) -> list[Entry]:
+    if items and len(items[0].texts) == 2:
+        comparisons = compare_many(nlp, ((item.texts[0], item.texts[1]) for item in items))
+        return [
+            Entry(fields=item.fields, results={name: plain(getattr(result, name)) for name in shapes}, doc=None)
+            for item, result in zip(items, comparisons, strict=True)
+        ]
+    heads = {result_name(head): head for head in heads_of(nlp)}
+    return [
+        Entry(fields=item.fields, results=doc_results(doc, heads, shapes), doc=doc_data(doc) if with_docs else None)
+        for item, doc in zip(items, nlp.pipe(item.texts[0] for item in items), strict=True)
+    ]
+
+
+def _failed(item: Item, problem: str) -> Entry:
+    return Entry(fields=item.fields, results={ERROR: problem}, doc=None)

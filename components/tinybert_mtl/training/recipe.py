@@ -1,0 +1,88 @@
+"""The spaCy config for a user's tasks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.util import load_model_from_config
+from thinc.api import Config
+
+from ..data.own import OwnTask
+from ..heads.networks import default_model
+from ..heads.running import heads_of
+
+_BATCH_PIECES = 1024
+_PIECES_PER_CHARACTER = 0.3
+# A laptop's pace. It sets only how often the run is evaluated: the trainer measures the real pace.
+_STEPS_PER_MINUTE = 250
+_EVALUATIONS = 12
+_MIN_STEPS, _MAX_EPOCHS = 120, 5
+
+
+def head_config(task: OwnTask, *, hidden: int = 0) -> dict[str, Any]:
+    reads = "Token" if task.kind in ("tagger", "ner") else "Pair" if task.pairs else "Text"
+    config: dict[str, Any] = {
+        "factory": f"mtl_{task.kind}",
+        "model": {**default_model(f"tinybert_mtl.{reads}Head.v1"), "hidden": hidden},
+    }
+    labels = [record.labels[task.name] for record in task.splits.train]
+    match task.kind:
+        case "textcat":
+            config.update(multi_label=task.multi_label, balance=0.5)
+        case "pair_classifier":
+            config.update(multi_label=task.multi_label, balance=0.5, symmetric=task.symmetric)
+            config.update(positive="1" if set(labels[0]) == {"0", "1"} and not task.multi_label else None)
+        case "regressor":
+            config.update(low=min(labels), high=max(labels), symmetric=task.symmetric)
+        case "tagger":
+            config.update(attribute=task.slot if task.slot in ("pos", "tag") else "extension", weight=2.0)
+        case "ner":
+            config.update(weight=3.0)
+    return config
+
+
+def training_config(tasks: Sequence[OwnTask], *, backbone: str, work: Path, minutes: float, gpu: int) -> Config:
+    """Every setting is filled in, so that `spacy train` can repeat the run from it."""
+    n_characters = sum(len(text) + 8 for task in tasks for record in task.splits.train for text in record.texts)
+    n_steps = max(_MAX_EPOCHS * n_characters * _PIECES_PER_CHARACTER / _BATCH_PIECES, _MIN_STEPS)
+    frequency = max(int(min(n_steps, minutes * _STEPS_PER_MINUTE) / _EVALUATIONS), 10)
+    max_steps = int(n_steps // frequency) * frequency
+    components = {
+        "sentencizer": {"factory": "sentencizer"},
+        "transformer": {
+            "factory": "mtl_encoder",
+            "model": {"@architectures": "tinybert_mtl.TorchEncoder.v1", "backbone": "${paths.backbone}"},
+        },
+        **{task.name: head_config(task) for task in tasks},
+        "trainer": {"factory": "mtl_trainer", "max_steps": "${training.max_steps}", "max_minutes": minutes, "gpu": gpu},
+    }
+    paths = {"backbone": backbone, "corpus": (work / "corpus").as_posix(), "output": work.as_posix()}
+    corpus = {"path": "${paths.corpus}"}
+    config = {
+        "paths": {name: path.replace("$", "$$") for name, path in paths.items()},
+        "nlp": {"lang": "en", "pipeline": list(components), "batch_size": 512},
+        "components": components,
+        "corpora": {
+            "train": {"@readers": "tinybert_mtl.Mixture.v1", "exponent": 0.7, "batch_pieces": _BATCH_PIECES, **corpus},
+            "dev": {"@readers": "tinybert_mtl.Split.v1", "split": "validation", **corpus},
+        },
+        "training": {
+            "dropout": 0.0,
+            "max_epochs": -1,
+            "max_steps": max_steps,
+            "eval_frequency": frequency,
+            "patience": 0,
+            "batcher": {"@batchers": "tinybert_mtl.MixtureBatches.v1"},
+            "logger": {"@loggers": "tinybert_mtl.RunLogger.v1", "output": "${paths.output}"},
+            "optimizer": {"@optimizers": "Adam.v1", "learn_rate": 0.002, "use_averages": False},
+        },
+        "initialize": {"before_init": {"@callbacks": "tinybert_mtl.DescribeCorpus.v1", **corpus}},
+    }
+    nlp = load_model_from_config(Config(config, is_interpolated=False), auto_fill=True)
+    keys = [
+        key for head in heads_of(nlp) for key in (head.score_key, *[f"{head.name}_macro_f"] * ("balance" in head.cfg))
+    ]
+    nlp.config["training"]["score_weights"] = dict.fromkeys(keys, 1.0) | dict.fromkeys(
+        ["sents_f", "sents_p", "sents_r"]
+    )
+    return nlp.config
