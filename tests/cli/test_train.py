@@ -30,9 +30,9 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     numbers = range(12)
     reviews = [
-        f"the {thing} is {word} {i},{ODD_LABEL if thing == 'meal' else thing},{thing};{word},{5 if word == 'good' else 1}"
+        f"the {thing} is {word} {i},{ODD_LABEL if thing == 'meal' else thing},{thing};{word},{stars}"
         for thing in toys.THINGS
-        for word in ("good", "bad")
+        for word, stars in {"good": 5, "bad": 1}.items()
         for i in numbers
     ]
     written(folder / "reviews.csv", "\n".join(["text,thing,aspects,stars", *reviews]))

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import clevercsv
 
-from .grid import GridRow, grid_table, is_filled, known_names
+from .grid import MAX_TITLE_ROWS, GridRow, grid_table, is_filled, known_names, sure_names
 from .rows import Table, fold
 from .text import MAX_ROW_CHARACTERS, read_lines, suffix_of
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-_NO_DELIMITER = "\x1f"
+_DELIMITERS = "\t;,|"
+_NO_DELIMITER = "\x1f"  # a table of one column, whose commas are text
 
 
 def delimited_table(path: Path, wanted: Sequence[str]) -> Table:
@@ -28,18 +29,20 @@ def delimited_table(path: Path, wanted: Sequence[str]) -> Table:
 
 
 def _delimiter(path: Path, wanted: Sequence[str]) -> str:
+    """A header with a known column name settles it; only other files are left to the sniffer."""
     lines = [line[:2000] for _, line in islice(read_lines(path), 60) if line.strip()]
-    dialect = clevercsv.Detector().detect("".join(lines), delimiters=",;\t|") if lines else None
-    delimiter = (dialect and dialect.delimiter) or ("\t" if suffix_of(path) == ".tsv" else ",")
     known = known_names(wanted)
-    # Under a header of one known name, commas are text; unless that line is a title, and a real header follows.
-    headers = [
-        cells
-        for cells in (line.replace('"', "").split(delimiter) for line in lines[:10])
-        if known & set(map(fold, cells))
-    ]
-    is_one_column = headers and all(len(cells) == 1 for cells in headers) and delimiter not in lines[0]
-    return _NO_DELIMITER if is_one_column else delimiter
+    top = [line.replace('"', "") for line in lines[:MAX_TITLE_ROWS]]
+    for line in top:
+        for delimiter in _DELIMITERS:
+            if delimiter in line and not known.isdisjoint(map(fold, line.split(delimiter))):
+                return delimiter
+        if fold(line) in sure_names(wanted):
+            return _NO_DELIMITER
+    if not known.isdisjoint(map(fold, top[:3])):
+        return _NO_DELIMITER
+    dialect = clevercsv.Detector().detect("".join(lines), delimiters=_DELIMITERS) if lines else None
+    return (dialect and dialect.delimiter) or ("\t" if suffix_of(path) == ".tsv" else ",")
 
 
 def _survey(rows: Iterator[GridRow]) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .records import DataError
 from .rows import LABEL_COLUMNS, PAIR_COLUMNS, TEXT_COLUMNS, TOKEN_COLUMNS, Row, Table, fold
 
-_MAX_TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 
 
 class GridRow(NamedTuple):
@@ -19,6 +19,10 @@ class GridRow(NamedTuple):
 
 def is_filled(cell: Any) -> bool:
     return cell is not None and bool(str(cell).strip())
+
+
+def sure_names(wanted: Sequence[str]) -> set[str]:
+    return {fold(name) for name in wanted or ["text"]}
 
 
 def known_names(wanted: Sequence[str]) -> set[str]:
@@ -35,7 +39,7 @@ def grid_table(
     def filled_rows() -> Iterator[GridRow]:
         return (row for row in read() if any(map(is_filled, row.cells)))
 
-    top = list(islice(filled_rows(), _MAX_TITLE_ROWS))
+    top = list(islice(filled_rows(), MAX_TITLE_ROWS))
     if not top:
         raise DataError(path, None, "the file is empty.")
     n_above = _header_index(top, wanted)
@@ -61,15 +65,17 @@ def _is_used(index: int, rows: Iterator[GridRow]) -> bool:
 
 
 def _header_index(top: Sequence[GridRow], wanted: Sequence[str]) -> int:
-    """A title row is narrower than the table. Of the rows down to the first full one, the header is the one with the
-    most known names, or else that full one."""
-    known = known_names(wanted)
+    """The widest row with a known column name, down to the first full row; titles are narrower than their table."""
     widths = [sum(map(is_filled, row.cells)) for row in top]
-    usual = sorted(widths)[len(widths) // 2]
-    first_full = next(i for i, width in enumerate(widths) if width >= usual)
-    candidates = range(first_full + 1 if usual > 2 else min(first_full + 4, len(top)))
-    n_known = [sum(fold(str(cell)) in known for cell in top[i].cells) for i in candidates]
-    return n_known.index(max(n_known)) if any(n_known) else first_full
+    first_full = widths.index(max(widths))
+    # Below that, a cell such as "question" is more likely a value.
+    names = [
+        known_names(wanted) if i <= first_full else sure_names(wanted) for i in range(min(first_full + 4, len(top)))
+    ]
+    headers = [i for i, known in enumerate(names) if any(fold(str(cell)) in known for cell in top[i].cells)]
+    if headers:
+        return max(headers, key=lambda i: widths[i])
+    return next(i for i, width in enumerate(widths) if 2 * width > max(widths))
 
 
 def _column_names(header: Sequence[Any]) -> list[str]:

@@ -31,6 +31,7 @@ class Labelled:
     suggested_name: str
     records: list[Record]
     n_unlabelled: int = 0
+    multi_label: bool = False
 
     @property
     def pairs(self) -> bool:
@@ -134,16 +135,17 @@ def _from_table(task: Task, table: Table) -> Labelled:
         raise DataError(table.path, None, f"the column '{column}' cannot be both text and label.")
     rows, n_unlabelled = _labelled_rows(table, groups, column)
     labels: Iterable[Any]
-    if task.kind == "regressor" or (task.kind is None and not task.multi_label and look_like_scores(rows, column)):
+    multi_label = task.multi_label or any(isinstance(row.cells[column], list) for row in rows)
+    if task.kind == "regressor" or (task.kind is None and not multi_label and look_like_scores(rows, column)):
         kind, labels = "regressor", read_scores(rows, column, table.delimiter)
     else:
         kind = "pair_classifier" if len(groups) == 2 else "textcat"
-        labels = (read_classes(row, column, multi_label=task.multi_label) for row in rows)
+        labels = (read_classes(row, column, multi_label=multi_label) for row in rows)
     records = [
         Record(tuple(joined_text(row, group).strip() for group in groups), {kind: label}, line=row.line)
         for row, label in zip(rows, labels, strict=True)
     ]
-    return Labelled(table.path, kind, as_name(column), records, n_unlabelled)
+    return Labelled(table.path, kind, as_name(column), records, n_unlabelled, multi_label)
 
 
 def _labelled_rows(table: Table, groups: Sequence[Sequence[str]], label_column: str) -> tuple[list[Row], int]:

@@ -52,7 +52,7 @@ def read_scores(rows: Sequence[Row], column: str, delimiter: str | None) -> list
 
 def read_classes(row: Row, column: str, *, multi_label: bool) -> list[str]:
     value = row.cells[column]
-    if isinstance(value, dict) or (isinstance(value, list) and not multi_label):
-        raise row.error(f"{column} must be one label or, in a multi-label task, a list of labels.")
     labels = value if isinstance(value, list) else re.split("[;|,]", str(value)) if multi_label else [value]
+    if any(isinstance(label, list | dict) for label in labels):
+        raise row.error(f"{column} must be a label or a list of labels.")
     return [str(label) for label in labels if str(label).strip()]

@@ -1,6 +1,6 @@
 """A user's task, read, checked and split."""
 
-import random
+import zlib
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from .tasks import Task, as_name
 
 _DEV_SHARE, _MAX_DEV = 0.1, 4000
 _VALIDATION_SHARE, _MAX_VALIDATION = 0.05, 1000
+_MAX_LISTED_CLASSES = 20
 
 
 @dataclass
@@ -52,7 +53,7 @@ def load_tasks(tasks: Sequence[Task], taken_names: Sequence[str]) -> list[OwnTas
 
 def _load(task: Task, taken_names: Sequence[str]) -> OwnTask:
     train = read_labelled(task, task.train)
-    dev = read_labelled(replace(task, kind=train.kind), task.dev) if task.dev else None
+    dev = read_labelled(replace(task, kind=train.kind, multi_label=train.multi_label), task.dev) if task.dev else None
     _check_variety(train)
     spellings = usual_spellings(dev.names() if dev else []) | {label_key(name): name for name in train.names()}
     if dev:
@@ -65,17 +66,21 @@ def _load(task: Task, taken_names: Sequence[str]) -> OwnTask:
     records, test = (train.records, dev.records) if dev else _stratified(train, train.records, _DEV_SHARE, _MAX_DEV)
     splits = Splits(*_stratified(train, records, _VALIDATION_SHARE, _MAX_VALIDATION), test)
     classes = sorted(spellings.values())
-    named = Splits(*(as_gold(part, train.kind, name, classes) for part in splits))
-    return OwnTask(name, train.kind, train.pairs, task.multi_label, task.symmetric, named, train.n_unlabelled)
+    named = Splits(*(as_gold(train, part, name, classes) for part in splits))
+    return OwnTask(name, train.kind, train.pairs, train.multi_label, task.symmetric, named, train.n_unlabelled)
 
 
-def as_gold(records: Sequence[Record], kind: str, name: str, classes: Sequence[str]) -> list[Record]:
+def as_gold(labelled: Labelled, records: Sequence[Record], name: str, classes: Sequence[str]) -> list[Record]:
     """Records with their label under the head's name, and with each class known to be true or false."""
 
     def gold(label: Any) -> Any:
-        return {c: float(c in label) for c in classes} if kind in ("textcat", "pair_classifier") else label
+        if labelled.kind not in ("textcat", "pair_classifier"):
+            return label
+        if not labelled.multi_label and len(classes) > _MAX_LISTED_CLASSES:
+            return {label[0]: 1.0}  # to a head, one label alone says that the others are false
+        return {other: float(other in label) for other in classes}
 
-    return [replace(record, labels={name: gold(record.labels[kind])}) for record in records]
+    return [replace(record, labels={name: gold(record.labels[labelled.kind])}) for record in records]
 
 
 def _check_variety(labelled: Labelled) -> None:
@@ -111,9 +116,10 @@ def _stratified(
     strata = [stratum(record) for record in records]
     share = min(share, most / len(records))
     room = {key: max(round(size * share), size >= 5) for key, size in Counter(strata).items()}
-    groups = linked_groups(records)
+    # Ordered by their text, so that tasks on the same texts set mostly the same ones aside.
+    groups = sorted(linked_groups(records), key=lambda group: zlib.crc32(records[group[0]].keys[0].encode()))
     held: set[int] = set()
-    for group in random.Random(0).sample(groups, len(groups)):
+    for group in groups:
         needed = Counter(strata[i] for i in group)
         if all(n <= room[key] for key, n in needed.items()):
             room.update({key: room[key] - n for key, n in needed.items()})

@@ -42,7 +42,7 @@ def read_lines(path: Path, *, stream: IO[bytes] | None = None) -> Iterator[tuple
             for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
                 if len(line) > MAX_ROW_CHARACTERS:
                     raise DataError(path, number, f"the line is longer than {MAX_ROW_CHARACTERS:,} characters.")
-                if number == 1 and "\0" in line:
+                if number <= 3 and "\0" in line:
                     raise DataError(path, None, "this is not a text file.")
                 yield number, line
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

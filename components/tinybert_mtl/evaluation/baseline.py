@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from ..data.own import OwnTask
 from ..data.records import Record
@@ -26,6 +27,8 @@ def baseline_scores(task: OwnTask) -> dict[str, float]:
     vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|\S", max_features=50_000)
     vectorizer.fit(text for record in train for text in record.texts)
 
+    binarizer = MultiLabelBinarizer().fit([train[0].labels[task.name]] if task.multi_label else [])
+
     def features(records: Sequence[Record]) -> Any:
         sides = [vectorizer.transform(texts) for texts in zip(*(record.texts for record in records), strict=True)]
         if not task.pairs:
@@ -36,8 +39,8 @@ def baseline_scores(task: OwnTask) -> dict[str, float]:
     def labels(records: Sequence[Record]) -> np.ndarray:
         if task.kind == "regressor":
             return np.array([record.labels[task.name] for record in records])
-        rows = np.array([list(record.labels[task.name].values()) for record in records], dtype=int)
-        return rows if task.multi_label else rows.argmax(axis=1)
+        names = [[name for name, p in record.labels[task.name].items() if p] for record in records]
+        return binarizer.transform(names) if task.multi_label else np.array([name for (name,) in names])
 
     def scores(model: Any, records: Sequence[Record]) -> dict[str, float]:
         gold, predicted = labels(records), model.predict(features(records))

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from .base import Head
 
 _KEY = "tinybert_mtl"
-_RESERVED_NAMES = ("compare", "index", "text", "get", "set", "has")
+# Methods of `._`, fields of results, and files of a pipeline.
+_RESERVED_NAMES = ("compare", "get", "set", "has", "index", "text", "ents", "tokens", "error", "vocab", "tokenizer")
 _loaded_heads: "WeakSet[Head]" = WeakSet()
 
 

@@ -44,7 +44,7 @@ def evaluate_file(
     labelled.rename(spellings)
     # Data with no neutral class is scored as positive against negative; in any other case every label competes.
     classes = [label for label in head.labels if label != "neutral" or label in labelled.names()]
-    assessment = assess(nlp, head, as_gold(labelled.records, labelled.kind, head.name, classes))
+    assessment = assess(nlp, head, as_gold(labelled, labelled.records, head.name, classes))
     worst = assessment.mistakes()[:MAX_MISTAKES]
     columns = ["line", "text", *["text2"] * head.reads_pairs, "gold", "predicted", "severity"]
     target.write((Entry(fields=mistake, results={}, doc=None) for mistake in worst), Layout(columns, {}))
