@@ -89,7 +89,7 @@ def test_annotate_writes_every_custom_head(added, tmp_path):
 
 
 def test_training_from_a_backbone_then_packaging(files, backbone, tmp_path):
-    output = tmp_path / "my $hop"
+    output = tmp_path / "my shop's 5%"
     status, log = command("train", files / "tasks.yml", "--backbone", backbone, "-o", output)
     assert status == 0
     assert all(word in log for word in ("TF-IDF", "macro F1", "micro F1", "Pearson", "entity F1"))
@@ -101,7 +101,7 @@ def test_training_from_a_backbone_then_packaging(files, backbone, tmp_path):
     assert "--overwrite" in command("train", files / "tasks.yml", "--backbone", backbone, "-o", output)[0]
 
     assert command("package", output, "-o", tmp_path)[0] == 0
-    with zipfile.ZipFile(tmp_path / "en_my_hop-0.1.0-py3-none-any.whl") as wheel:
+    with zipfile.ZipFile(tmp_path / "en_my_shop_s_5-0.1.0-py3-none-any.whl") as wheel:
         contents = b"".join(map(wheel.read, wheel.namelist()))
     assert b"| thing dev |" in contents
     assert str(tmp_path).encode() not in contents
@@ -120,6 +120,10 @@ def test_the_output_never_replaces_an_input(files, exported):
         in command("train", files / "pairs.csv", "--base", exported, "-o", exported, "--overwrite")[0]
     )
     assert "would replace the input" in command("train", files / "pairs.csv", "-o", files, "--overwrite")[0]
+
+
+def test_a_path_that_a_config_would_expand_is_refused(files, tmp_path):
+    assert "cannot hold the '$'" in command("train", files / "pairs.csv", "-o", tmp_path / "${paths.backbone}")[0]
 
 
 def test_a_taken_name_is_refused(files, exported, tmp_path):

@@ -71,7 +71,7 @@ def test_a_stray_byte_far_into_a_utf8_file(tmp_path):
 CELLS = st.text(st.sampled_from("ab ,;|\t\"'\n\\é€0"), min_size=1).filter(str.strip)
 
 
-@given(st.lists(st.fixed_dictionaries({"id": CELLS, "text": CELLS}), min_size=1), st.sampled_from(",;\t"))
+@given(st.lists(st.builds(lambda a, b: {"id": a, "text": b}, CELLS, CELLS), min_size=1), st.sampled_from(",;\t"))
 def test_whatever_a_csv_writer_wrote_comes_back(tmp_path_factory, rows, delimiter):
     assert cells(written(tmp_path_factory.mktemp("csv") / "a.csv", as_csv(rows, delimiter=delimiter))) == rows
 

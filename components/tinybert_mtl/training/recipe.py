@@ -57,9 +57,11 @@ def training_config(tasks: Sequence[OwnTask], *, backbone: str, work: Path, minu
         "trainer": {"factory": "mtl_trainer", "max_steps": "${training.max_steps}", "max_minutes": minutes, "gpu": gpu},
     }
     paths = {"backbone": backbone, "corpus": (work / "corpus").as_posix(), "output": work.as_posix()}
+    if unfit := [path for path in paths.values() if "$" in path]:
+        raise ValueError(f"A spaCy config cannot hold the '$' in {unfit[0]}. Use a path without one.")
     corpus = {"path": "${paths.corpus}"}
     config = {
-        "paths": {name: path.replace("$", "$$") for name, path in paths.items()},
+        "paths": paths,
         "nlp": {"lang": "en", "pipeline": list(components), "batch_size": 512},
         "components": components,
         "corpora": {
