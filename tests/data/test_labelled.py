@@ -25,7 +25,12 @@ def read(tmp_path, name, text, **options):
 @pytest.mark.parametrize(
     ("name", "text", "kind", "expected"),
     [
-        ("a.csv", " Text ,LABEL\na,Good\nb,good \nc,Good\nd,\n", "textcat", [((t,), ["Good"]) for t in "abc"]),
+        (
+            "a.csv",
+            " Text ,LABEL\na,Good\nb\0,good. \nc,Good\nd,\n",
+            "textcat",
+            [((t,), ["Good"]) for t in ("a", "b\0", "c")],
+        ),
         ("a.csv", "review;stars\na;4,0\nb;4\n", "textcat", [(("a",), ["4"]), (("b",), ["4"])]),
         ("a.csv", "text;score\na;0,0\nb;3,800\n", "regressor", [(("a",), 0.0), (("b",), 3.8)]),
         ("a.tsv", "question1\tquestion2\tis_duplicate\na\tb\t1\n", "pair_classifier", [(("a", "b"), ["1"])]),
@@ -56,6 +61,7 @@ def test_several_labels(tmp_path):
     [
         ("a.csv", "text,score\na,0.5\nb,NaN\n", "line 3: score is NaN"),
         ("a.jsonl", '{"text": "a", "label": "x"}\n{"text": "b", "label": NaN}', "line 2: label is nan"),
+        ("a.csv", "text,score\na,0.5\nb,2\nc,n/a\n", "line 4: score is 'n/a'"),
         ("a.csv", "text,label\na,-1\nb,-1\n", "line 2: every label is -1"),
         ("a.csv", "text,label\na,Yes\nb,yes \n", "line 2: every label from here on is"),
         ("a.csv", "text,label\na,x\nb,y,z\nc,y\n", "line 3: the row has 3 cells"),

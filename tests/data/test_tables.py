@@ -106,6 +106,9 @@ def test_sheets(tmp_path):
         {"id": "007", "text": "NA", "day": datetime.datetime(2026, 1, 2)},
         {"id": 8, "text": "b", "day": None},
     ]
+    assert cells(tmp_path / "a.xlsx") == cells(tmp_path / "a.xlsx", sheet="Data")
+    book.active.append(["Text"])
+    book.save(tmp_path / "a.xlsx")
     with pytest.raises(DataError, match=r"\['Sheet', 'Data'\] with --sheet"):
         cells(tmp_path / "a.xlsx")
 
@@ -123,7 +126,7 @@ def test_parquet(tmp_path):
         ("a.xlsx", "text", "not an xlsx file"),
         ("a.parquet", "text", "not a parquet file"),
         ("a.json", '[\n{"text": "a"}]', "Save it as JSON Lines"),
-        ("a.txt", "\x89PNG\0\0", "not a text file"),
+        ("a.txt", "\x89PNG\0\0\1", "not a text file"),
         pytest.param("a.txt", "a\n" + "b" * (MAX_ROW_CHARACTERS + 1), "line 2: the line is longer", id="long"),
     ],
 )

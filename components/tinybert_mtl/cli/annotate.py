@@ -35,4 +35,4 @@ def annotate(
         overwrite=overwrite,
         scheduler=scheduler,
     )
-    finish(f"Wrote {tally.n_rows:,} rows", tally)
+    finish(f"Rows written: {tally.n_rows:,}", tally)

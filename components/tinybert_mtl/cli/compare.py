@@ -25,4 +25,4 @@ def compare(
     tally = annotate_file(
         Path(first), output, model=model, text_columns=pair_columns or (), sheet=sheet, pairs=True, overwrite=overwrite
     )
-    finish(f"Wrote {tally.n_rows:,} pairs", tally)
+    finish(f"Pairs written: {tally.n_rows:,}", tally)

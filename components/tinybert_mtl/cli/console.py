@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import typer
-from wasabi import Printer, table
+from wasabi import table
 
 if TYPE_CHECKING:
     from ..jobs.annotate import Tally
 
 SOME_ROWS_FAILED = 3
-_printer = Printer(no_print=True, line_max=10_000)
 
 
-def remark(text: str, *, level: str = "good") -> None:
-    typer.echo(getattr(_printer, level)(text), err=True)
+def remark(text: str, *, warning: bool = False) -> None:
+    typer.secho(text, fg="yellow" if warning else "green", err=True)
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -28,6 +27,6 @@ def finish(summary: str, tally: "Tally") -> None:
     if tally.n_failed:
         remark(
             f"{tally.n_failed:,} of the rows failed, and have an `error`. The first: {tally.first_problem}",
-            level="warn",
+            warning=True,
         )
         raise typer.Exit(SOME_ROWS_FAILED)

@@ -13,7 +13,7 @@ def duplicates(
     text_columns: TextColumns = None,
     sheet: Sheet = None,
     threshold: Annotated[float, typer.Option(min=0, max=1, help="The probability from which a pair counts.")] = 0.5,
-    candidates: Annotated[int, typer.Option(min=1, max=1000, help="Neighbours to check for each text.")] = 10,
+    candidates: Annotated[int, typer.Option(min=1, max=1000, help="Neighbours to check for each text.")] = 4,
     head: Annotated[str, typer.Option(help="The pair classifier that decides.")] = "paraphrase",
     overwrite: Overwrite = False,
 ) -> None:
@@ -31,4 +31,4 @@ def duplicates(
         n_candidates=candidates,
         head=head,
     )
-    finish(f"Found {n_groups:,} groups with {tally.n_rows - tally.n_failed:,} rows", tally)
+    finish(f"Groups found: {n_groups:,}, with {tally.n_rows - tally.n_failed:,} rows", tally)

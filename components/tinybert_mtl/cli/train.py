@@ -60,7 +60,7 @@ def train(
     rows = []
     for outcome in outcomes:
         if outcome.assessment is None:
-            remark(f"'{outcome.task.name}' has too few rows to set any aside, so it has no score.", level="warn")
+            remark(f"'{outcome.task.name}' has too few rows to set any aside, so it has no score.", warning=True)
             continue
         for measure, score in outcome.assessment.scores.items():
             rows.append((outcome.task.name, measure, score, outcome.baseline.get(measure, "-")))

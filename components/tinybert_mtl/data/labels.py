@@ -1,6 +1,7 @@
 """A column of labels as classes or as scores."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -16,7 +17,8 @@ def label_key(label: str) -> str:
     number = as_number(label.strip())
     if number is not None and not re.match(r"0\d", label.strip()):
         return f"{number:.15g}"
-    return " ".join(label.casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return key.removesuffix(".") if key[:-1].isalpha() else key
 
 
 def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
@@ -36,7 +38,7 @@ def look_like_scores(rows: Sequence[Row], column: str) -> bool:
     numbers = [as_number(row.text(column)) for row in rows]
     known = {number for number in numbers if number is not None}
     # A few cells that are no numbers are faults to report, not a sign that these are classes.
-    if numbers.count(None) > len(numbers) / 10:
+    if numbers.count(None) > len(numbers) / 2:
         return False
     return len(known) > _MAX_NUMBERED_CLASSES or not all(number.is_integer() for number in known)
 

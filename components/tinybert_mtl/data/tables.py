@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from .delimited import delimited_table
-from .grid import GridRow, grid_table
+from .grid import GridRow, grid_table, is_filled, known_names
 from .records import DataError
-from .rows import Row, Table
+from .rows import Row, Table, fold
 from .text import STANDARD_INPUT, open_bytes, read_lines, suffix_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet")
@@ -115,8 +115,13 @@ def _sheet_table(path: Path, sheet: str | None, wanted: Sequence[str]) -> Table:
     with workbook() as book:
         titles = [page.title for page in book.worksheets]
         if sheet is None:
-            shown = (page for page in book.worksheets if page.sheet_state == "visible")
-            chosen = [page.title for page in shown if any(map(any, islice(page.values, 100)))] or titles[:1]
+            tops = {
+                page.title: {fold(str(cell)) for row in islice(page.values, 100) for cell in row if is_filled(cell)}
+                for page in book.worksheets
+                if page.sheet_state == "visible"
+            }
+            with_columns = [title for title, cells in tops.items() if cells & known_names(wanted)]
+            chosen = with_columns or [title for title, cells in tops.items() if cells] or titles[:1]
         else:
             chosen = [title for title in titles if title.strip().casefold() == sheet.strip().casefold()]
         if len(chosen) != 1:

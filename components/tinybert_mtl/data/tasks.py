@@ -10,6 +10,7 @@ import srsly
 
 from ..formats import FORMAT, check_format
 from .records import DataError
+from .rows import as_number
 from .text import read_lines
 
 KINDS = ("textcat", "pair_classifier", "regressor", "tagger", "ner")
@@ -55,7 +56,7 @@ def read_tasks(path: Path) -> list[Task]:
     except (ValueError, RecursionError) as error:
         raise DataError(path, None, str(error)) from error
     if isinstance(listed, dict):
-        check_format({"format": FORMAT, **listed}, str(path))
+        check_format({"format": as_number(str(listed.get("format", FORMAT)))}, str(path))
         listed = listed.get("tasks")
     if not isinstance(listed, list) or not listed or not all(isinstance(entry, dict) for entry in listed):
         raise DataError(path, None, "expected `tasks:` and a list of tasks, each with at least `train: FILE`.")

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,12 +39,14 @@ def read_lines(path: Path, *, stream: IO[bytes] | None = None) -> Iterator[tuple
     number = 0
     try:
         with io.BufferedReader(stream or open_bytes(path)) as data:  # type: ignore[type-var]
-            text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), errors="windows")
+            head = data.peek(1024)[:1024]
+            encoding = json.detect_encoding(head)  # by the byte-order mark or the pattern of zeros; else UTF-8
+            if encoding == "utf-8" and b"\0" in head and re.search(b"[\1-\10]", head):
+                raise DataError(path, None, "this is not a text file.")
+            text = io.TextIOWrapper(data, encoding, errors="windows")
             for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
                 if len(line) > MAX_ROW_CHARACTERS:
                     raise DataError(path, number, f"the line is longer than {MAX_ROW_CHARACTERS:,} characters.")
-                if number <= 3 and "\0" in line:
-                    raise DataError(path, None, "this is not a text file.")
                 yield number, line
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise DataError(path, number + 1, f"the gzip data is damaged ({error}).") from error

@@ -22,7 +22,7 @@ def find_duplicates(
     texts: Iterable[str],
     *,
     threshold: float = 0.5,
-    n_candidates: int = 10,
+    n_candidates: int = 4,
     head: str = "paraphrase",
     progress: Progress = lambda items, **_: items,
 ) -> list[list[int]]:
