@@ -12,7 +12,7 @@ from ..data.text import STANDARD_INPUT
 from ..outputs.results import ERROR, Entry, Layout, result_shapes
 from ..outputs.tables import XLSX_MAX_CELL, XLSX_MAX_ROWS, json_safe, xlsx_limit_error
 from ..outputs.target import Target
-from .annotator import annotate_chunk, chunks
+from .annotator import annotate_chunk, annotate_here, chunks
 from .cluster import annotate_on_cluster
 from .journal import Journal
 from .pipelines import load_pipeline, pipeline_checksum
@@ -59,7 +59,7 @@ def annotate_file(
             if scheduler:
                 done = annotate_on_cluster(scheduler, chunks(items), model=model, **job)  # type: ignore[arg-type]
             else:
-                done = (annotate_chunk(nlp, c, layout.shapes, with_docs=target.holds_docs) for c in chunks(items))
+                done = annotate_here(nlp, chunks(items), layout.shapes, with_docs=target.holds_docs)
             with tqdm(total=source.n_rows, initial=n_done, unit="row", leave=False, disable=None) as bar:
                 for entries in done:
                     yield entries

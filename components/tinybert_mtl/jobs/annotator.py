@@ -1,7 +1,10 @@
 """Rows to entries, in flat memory."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from typing import Any
 
 from spacy.language import Language
 
@@ -10,7 +13,7 @@ from ..heads.comparison import compare_many
 from ..heads.running import heads_of
 from ..outputs.results import ERROR, Entry, doc_data, doc_results, plain, result_name
 
-_MAX_CHUNK_ROWS, _MAX_CHUNK_CHARACTERS = 4096, 1_000_000
+_MAX_CHUNK_ROWS, _MAX_CHUNK_CHARACTERS = 8192, 1_000_000
 # Common words are worth remembering. Once the vocab has this many, new ones are dropped after each chunk.
 _MAX_REMEMBERED_WORDS = 60_000
 
@@ -27,6 +30,30 @@ def chunks(items: Iterator[Item]) -> Iterator[list[Item]]:
             chunk, n_characters, max_rows = [], 0, min(4 * max_rows, _MAX_CHUNK_ROWS)
     if chunk:
         yield chunk
+
+
+def in_order(futures: Iterable[Any], n_ahead: Callable[[], int]) -> Iterator[list[Entry]]:
+    """The results of lazily submitted chunks, with `n_ahead` more kept in hand."""
+    pending: deque[Any] = deque()
+    for future in futures:
+        pending.append(future)
+        while len(pending) > n_ahead():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def annotate_here(
+    nlp: Language, chunks: Iterable[list[Item]], shapes: dict[str, str], *, with_docs: bool
+) -> Iterator[list[Entry]]:
+    """In a second thread, so that the encoder does not wait while rows are read and written."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield from in_order(
+            (pool.submit(annotate_chunk, nlp, c, shapes, with_docs=with_docs) for c in chunks), lambda: 1
+        )
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def annotate_chunk(nlp: Language, items: Sequence[Item], shapes: dict[str, str], *, with_docs: bool) -> list[Entry]:

@@ -1,17 +1,15 @@
 """The same chunks on a Dask cluster."""
 
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 
 from ..data.sources import Item
 from ..outputs.results import Entry
-from .annotator import annotate_chunk
+from .annotator import annotate_chunk, in_order
 from .pipelines import load_pipeline, pipeline_checksum
 
 # A worker's threads share its pipeline, whose memory zones are not thread-safe. The encoder uses all cores anyway.
@@ -28,13 +26,10 @@ def annotate_on_cluster(
         raise ValueError("--scheduler needs Dask. Install tinybert-mtl with its `dask` extra.") from error
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
     with Client(address, timeout=30) as client:
-        pending: deque[Any] = deque()
-        for chunk in chunks:
-            pending.append(client.submit(_on_worker, _Opaque(chunk), model, checksum, shapes, with_docs, pure=False))
-            while len(pending) > 2 * max(len(client.nthreads()), 1):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        futures = (
+            client.submit(_on_worker, _Opaque(c), model, checksum, shapes, with_docs, pure=False) for c in chunks
+        )
+        yield from in_order(futures, lambda: 2 * max(len(client.nthreads()), 1))
 
 
 class _Opaque:
