@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def annotate(
     """
     from ..jobs.annotate import annotate_file
 
+    gc.set_threshold(50_000)  # rows and results hold no cycles, and searching them for some is a waste
     tally = annotate_file(
         path,
         output,

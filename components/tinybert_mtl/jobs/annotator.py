@@ -15,7 +15,7 @@ from ..outputs.results import ERROR, Entry, doc_data, doc_results, plain, result
 
 _MAX_CHUNK_ROWS, _MAX_CHUNK_CHARACTERS = 8192, 1_000_000
 # Common words are worth remembering. Once the vocab has this many, new ones are dropped after each chunk.
-_MAX_REMEMBERED_WORDS = 60_000
+_MAX_REMEMBERED_WORDS = 200_000
 
 
 def chunks(items: Iterator[Item]) -> Iterator[list[Item]]:
