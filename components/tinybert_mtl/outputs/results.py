@@ -32,6 +32,7 @@ class Layout:
 
     columns: list[str]
     shapes: dict[str, str]
+    can_fail: bool = True
 
     def free_names(self, names: Iterable[str], *, ignore_case: bool) -> dict[str, str]:
         """A result never takes the name of an input column."""

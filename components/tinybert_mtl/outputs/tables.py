@@ -80,7 +80,7 @@ def xlsx_limit_error(row_number: int) -> ValueError:
 
 def _flat_rows(entries: Iterable[Entry], layout: Layout) -> Iterator[list[Any]]:
     """The header, then a row per entry."""
-    shapes = {**layout.shapes, ERROR: "value"}
+    shapes = {**layout.shapes, ERROR: "value"} if layout.can_fail else layout.shapes
     flat = [f"{name}{part}" for name, shape in shapes.items() for part in ["", *["_score"] * (shape == "label")]]
     yield [*layout.columns, *layout.free_names(flat, ignore_case=True).values()]
     for entry in entries:
