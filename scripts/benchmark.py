@@ -47,7 +47,7 @@ def stock_pipeline(backbone: str) -> Language:
     nlp.add_pipe("transformer", config={"model": {"name": backbone}})
     reductions = {f"use_reduce_{way}": way == "mean" for way in ("first", "last", "max", "mean")}
     states = {"state_type": "ner", "extra_state_tokens": False, "hidden_width": 64, "maxout_pieces": 2}
-    models = {
+    models: dict[str, dict[str, Any]] = {
         "textcat": {"@architectures": "spacy.TextCatReduce.v1", "exclusive_classes": True, **reductions},
         "tagger": {"@architectures": "spacy.Tagger.v2"},
         "ner": {"@architectures": "spacy.TransitionBasedParser.v2", "use_upper": False, **states},

@@ -1,7 +1,7 @@
 """What commands print. Results go to standard output, and remarks to standard error."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 from wasabi import table
@@ -18,7 +18,7 @@ def remark(text: str, *, warning: bool = False) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     cells = [[f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-    aligns = ["l" if isinstance(cell, str) else "r" for cell in rows[0]] if rows else None
+    aligns: Any = ["l" if isinstance(cell, str) else "r" for cell in rows[0]] if rows else None
     typer.echo(table(cells, header=header, divider=True, aligns=aligns, max_col=60))
 
 

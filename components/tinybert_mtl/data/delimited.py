@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import clevercsv
 
@@ -62,7 +63,7 @@ def _read(path: Path, delimiter: str, *, quoted: bool) -> Iterator[GridRow]:
         taken.append(line)
         return line[1]
 
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     while True:
         try:
             for cells in csv.reader(iter(next_line, None), delimiter=delimiter, quoting=quoting, strict=True):

@@ -25,7 +25,9 @@ def paragraph_pairs(records: Sequence[Record]) -> Iterator[Record]:
     """Pairs of paragraphs, each side joined from the sides of scored sentence pairs. No public set has long pairs, or
     many texts beside their own copy."""
     rng = random.Random(0)
-    scored = [(record.labels["similarity"], *record.texts) for record in records if "similarity" in record.labels]
+    scored: list[tuple[Any, ...]] = [
+        (record.labels["similarity"], *record.texts) for record in records if "similarity" in record.labels
+    ]
     scored += [(5.0, first, first) for _, first, _ in scored[::4]]
     scored.sort(key=lambda pair: pair[0] + rng.gauss(0, 0.6))  # neighbours agree roughly, so their mean is a fair label
     while scored:

@@ -122,7 +122,7 @@ def _from_table(task: Task, table: Table) -> Labelled:
         )
     if task.kind in ("ner", "tagger") or (task.kind is None and not task.text_columns and has_tokens(table)):
         column = label_column(TAG_COLUMNS)
-        records = list(read_token_table(table, column, entities=task.kind and task.kind == "ner"))
+        records = list(read_token_table(table, column, entities=task.kind == "ner" if task.kind else None))
         kind = next(iter(records[0].labels)) if records else "ner"
         return Labelled(table.path, kind, "ner" if kind == "ner" else f"{as_name(column)}_tag", records)
     pairs = task.pair_columns or task.kind == "pair_classifier" or (not task.text_columns and table.obvious_pair())

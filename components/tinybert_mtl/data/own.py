@@ -40,8 +40,8 @@ class OwnTask:
 
 def load_tasks(tasks: Sequence[Task], taken_names: Sequence[str]) -> list[OwnTask]:
     own: list[OwnTask] = []
-    for task in tasks:
-        own.append(_load(task, [*taken_names, *(other.name for other in own)]))
+    for described in tasks:
+        own.append(_load(described, [*taken_names, *(other.name for other in own)]))
     separated = separate({task.name: task.splits for task in own})
     for task in own:
         splits = separated[task.name]

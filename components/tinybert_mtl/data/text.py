@@ -19,7 +19,7 @@ STANDARD_INPUT = Path("-")
 # each byte that is not UTF-8 is read as Windows reads it.
 codecs.register_error(
     "windows",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[union-attr]
 )
 
 

@@ -70,9 +70,8 @@ def _mistake(head: Head, example: Example) -> tuple[float, Any, Any]:
         errors = [
             abs(probabilities.get(label, 0.0) - ((label, None) in wanted_marks)) for label, _ in found ^ wanted_marks
         ]
-        return round(sum(errors) / 2, 4), *(
-            "; ".join(sorted(label for label, _ in marks)) for marks in (wanted_marks, found)
-        )
+        gold_labels, labels = ("; ".join(sorted(label for label, _ in marks)) for marks in (wanted_marks, found))
+        return round(sum(errors) / 2, 4), gold_labels, labels
     return len(found ^ wanted_marks), _words(gold, wanted_marks - found), _words(gold, found - wanted_marks)
 
 

@@ -70,7 +70,7 @@ def _near_pairs(nlp: Language, head: Head, texts: Sequence[str], n: int, progres
     index = Index(ndim=vectors.shape[1], metric="cos", dtype="f16")
     index.add(np.arange(len(texts)), vectors, threads=1)  # one thread builds the same graph every time
     found = index.search(vectors, n + 1)
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     for text, (keys, distances, count) in enumerate(zip(found.keys, found.distances, found.counts, strict=True)):
         near = [other for other in keys[:count][distances[:count] <= 1 - _MIN_COSINE].tolist() if other != text]
         pairs.update((min(text, other), max(text, other)) for other in near[:n])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -40,7 +41,7 @@ def write_duplicates(
         head=head,
         progress=partial(tqdm, leave=False, disable=None),
     )
-    results: list[tuple[int, dict[str, object]]] = [
+    results: list[tuple[int, dict[str, Any]]] = [
         *((i, {"group": number, "row": i + 1}) for number, group in enumerate(groups, 1) for i in group),
         *((i, {"row": i + 1, ERROR: item.problem}) for i, item in enumerate(items) if item.problem),
     ]

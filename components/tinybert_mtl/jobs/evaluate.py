@@ -47,7 +47,9 @@ def evaluate_file(
     assessment = assess(nlp, head, as_gold(labelled, labelled.records, head.name, classes))
     worst = assessment.mistakes()[:MAX_MISTAKES]
     columns = ["line", "text", *["text2"] * head.reads_pairs, "gold", "predicted", "severity"]
-    target.write((Entry(fields=mistake, results={}, doc=None) for mistake in worst), Layout(columns, {}, can_fail=False))
+    target.write(
+        (Entry(fields=mistake, results={}, doc=None) for mistake in worst), Layout(columns, {}, can_fail=False)
+    )
     return assessment, target.path
 
 

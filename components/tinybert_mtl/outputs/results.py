@@ -68,7 +68,7 @@ def result_shapes(nlp: Language, *, pairs: bool, tokens: bool) -> dict[str, str]
 
 def doc_results(doc: Doc, heads: Mapping[str, Head], shapes: Mapping[str, str]) -> dict[str, Any]:
     """`heads` are by result name."""
-    results = {}
+    results: dict[str, Any] = {}
     for name, shape in shapes.items():
         head = heads.get(name)
         if shape == "tokens" or head is None:
