@@ -18,9 +18,9 @@ def package_folder(
     """A pipeline that still has its PyTorch encoder is exported first, on `corpus` or the one that its config names."""
     nlp = load_pipeline(str(folder))
     if any(isinstance(pipe, Encoder) and hasattr(pipe.engine, "network") for _, pipe in nlp.components):
-        from ..release.export import load_as_int8
+        from ..release.export import to_int8_on_corpus
 
-        nlp = load_as_int8(folder, corpus or Path(nlp.config.interpolate()["paths"].get("corpus", "corpus")))
+        nlp = to_int8_on_corpus(nlp, corpus or Path(nlp.config.interpolate()["paths"].get("corpus", "corpus")))
     if name is not None:
         if not name.isidentifier() or not name.isascii():
             raise ValueError(f"'{name}' cannot name a package. Use letters, digits and underscores.")

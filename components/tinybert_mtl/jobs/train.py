@@ -98,12 +98,12 @@ def _check_output(output: Path, tasks: Sequence[Task], base: str | None, overwri
 def _train_encoder(work: Path) -> Language:
     from spacy.training.initialize import init_nlp
     from spacy.training.loop import train
-    from spacy.util import load_config
+    from spacy.util import load_config, load_model
 
-    from ..release.export import load_as_int8
+    from ..release.export import to_int8_on_corpus
 
     train(init_nlp(load_config(work / TRAINING_CONFIG)), stdout=sys.stdout, stderr=sys.stderr)
-    return load_as_int8(work / "latest" / "best", work / "corpus")
+    return to_int8_on_corpus(load_model(work / "latest" / "best"), work / "corpus")
 
 
 def _add_heads(nlp: Language, tasks: Sequence[OwnTask], seconds_left: Callable[[], float]) -> None:

@@ -26,13 +26,12 @@ _CALIBRATION_DOCS = 600
 
 def export(trained: Path, corpus: Path, output: Path) -> None:
     """Write the int8 pipeline to `output`. Its scales are fixed on texts from the corpus's training split."""
-    nlp = load_as_int8(trained, corpus)
+    nlp = to_int8_on_corpus(spacy.load(trained), corpus)
     with replace_folder(output, marker="config.cfg") as folder:
         nlp.to_disk(folder)
 
 
-def load_as_int8(trained: Path, corpus: Path) -> Language:
-    source = spacy.load(trained)
+def to_int8_on_corpus(source: Language, corpus: Path) -> Language:
     return to_int8(source, list(_calibration_docs(Corpus(corpus), source.vocab)))
 
 

@@ -8,7 +8,7 @@ from spacy.language import Language
 
 from . import state
 from .checkpoints import RunFolder, fingerprint
-from .trainer import Trainer
+from .trainer import trainer_of
 
 
 class Run:
@@ -16,7 +16,7 @@ class Run:
     evaluations on the same steps as in a run that never stopped."""
 
     def __init__(self, nlp: Language, output: Path) -> None:
-        trainer = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Trainer)), None)
+        trainer = trainer_of(nlp)
         if trainer is None:
             raise ValueError("tinybert_mtl.RunLogger.v1 needs an `mtl_trainer` pipe at the end of the pipeline.")
         self.trainer, self._nlp = trainer, nlp

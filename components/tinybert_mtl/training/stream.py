@@ -15,7 +15,7 @@ from ..data.corpus import Corpus
 from ..data.sampling import Mixture, sampling_shares
 from ..encoders.component import Encoder
 from ..heads.running import heads_of
-from .trainer import POSITION, Trainer
+from .trainer import POSITION, trainer_of
 
 Reader = Callable[[Language], Iterable[Example]]
 
@@ -36,7 +36,7 @@ def make_mixture_reader(
         return Mixture(corpus, nlp, shares, seed=seed, swap=all(head.cfg.get("symmetric", True) for head in heads))
 
     def read(nlp: Language) -> Iterator[Example]:
-        start = next((pipe.position for _, pipe in nlp.pipeline if isinstance(pipe, Trainer)), (0, 0))
+        start = trainer.position if (trainer := trainer_of(nlp)) else (0, 0)
         engine = next((pipe.engine for _, pipe in nlp.pipeline if isinstance(pipe, Encoder)), None)
         piecer = getattr(engine, "piecer", None)
 
