@@ -1,100 +1,117 @@
-"""The steps of project.yml. Each takes its variables as plain arguments and calls the library."""
+"""The steps that build a pipeline. `run` names its folder under training/, metrics/ and packages/; "." for `all`."""
 
-import os
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import spacy
 import srsly
+from spacy.util import load_config
 from wasabi import msg
 
+from arguments import auto, run_step
 from tinybert_mtl.data.benchmarks import choose_benchmarks
 from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.data.shipped import build_corpus
-from tinybert_mtl.evaluation.scores import score_corpus
-
-CORPUS = Path("corpus")
-TRAINED = Path("training/latest/best")
-EXPORTED = Path("training/exported")
-SCORES = Path("metrics/scores.json")
-PACKAGES = Path("packages")
+from tinybert_mtl.reports.evaluation import interval_text
+from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config, with_settings
 
 # The starter corpus is learnt in a few passes.
-STARTER_BUDGET = {"steps": 700, "minutes": 3.0}
-EVALUATIONS = 10
+STARTER_STEPS, STARTER_MINUTES = 700, 3.0
+_PRUNING_DOCS = 1000
+
+
+def trained(run: str) -> Path:
+    return Path("training", run, "latest", "best")
+
+
+def corpus_of(run: str) -> Path:
+    return Path(load_config(trained(run) / "config.cfg", interpolate=True)["corpora"]["train"]["path"])
 
 
 def is_starter(meta: dict[str, Any]) -> bool:
     return meta["version"].endswith("+starter")
 
 
-def corpus(data: str, datasets: str) -> None:
+def corpus(folder: str, data: str, datasets: str, backbone: str | None = None) -> None:
+    """With a `backbone`, whose word embeddings suggest edits, it has unlabelled text for teachers too."""
     benchmarks = choose_benchmarks(datasets, Path(data))
     if not benchmarks:
         msg.warn(f"Training on the starter corpus alone{f': {data} holds no benchmarks' * (datasets == 'auto')}.")
-    dropped = build_corpus(CORPUS, starter=Path("assets/starter"), data=Path(data), benchmarks=benchmarks)
-    rows = [(name, *sizes.values(), dropped.get(name, 0)) for name, sizes in Corpus(CORPUS).manifest["sets"].items()]
+    near = None
+    if backbone:
+        from tinybert_mtl.distillation.near_words import near_words
+
+        near = near_words(backbone)
+    starter = Path("assets/starter")
+    dropped = build_corpus(Path(folder), starter=starter, data=Path(data), benchmarks=benchmarks, near_words=near)
+    sets = Corpus(Path(folder)).manifest["sets"]
+    rows = [(name, *sizes.values(), dropped.get(name, 0)) for name, sizes in sets.items()]
     msg.table(rows, header=("set", "train", "validation", "test", "dropped (repeats test)"), divider=True)
 
 
-def train(config: str, backbone: str, gpu: str, steps: str, minutes: str) -> None:
-    from spacy.cli.train import train as spacy_train
-
-    budget = dict(STARTER_BUDGET) if is_starter(Corpus(CORPUS).manifest["meta"]) else {}
-    budget |= {name: float(value) for name, value in {"steps": steps, "minutes": minutes}.items() if value != "auto"}
-    overrides: dict[str, Any] = {
+def train(run: str, config: str, backbone: str, gpu: str, steps: str, minutes: str) -> None:
+    n_steps, n_minutes = auto(steps, int), auto(minutes, float)
+    if is_starter(Corpus(Path(load_config(config)["paths"]["corpus"])).manifest["meta"]):
+        n_steps, n_minutes = n_steps or STARTER_STEPS, STARTER_MINUTES if n_minutes is None else n_minutes
+    settings = {
         "paths.backbone": backbone,
-        "paths.corpus": str(CORPUS),
-        "paths.output": str(TRAINED.parent.parent),
+        "paths.output": Path("training", run).as_posix(),
         "components.trainer.gpu": int(gpu),
     }
-    if "minutes" in budget:
-        overrides["components.trainer.max_minutes"] = budget["minutes"]
-    if "steps" in budget:
-        frequency = max(int(budget["steps"]) // EVALUATIONS, 1)
-        overrides["training.eval_frequency"] = frequency
-        overrides["training.max_steps"] = frequency * max(int(budget["steps"]) // frequency, 1)
-        overrides["training.patience"] = frequency * EVALUATIONS // 2
-    spacy_train(config, overrides=overrides)
+    train_config(with_settings(Path(config), settings, budget_settings(steps=n_steps, minutes=n_minutes)))
 
 
-def export() -> None:
+def teach(config: str, gpu: str, teacher: str | None = None) -> None:
+    from tinybert_mtl.distillation.teach import teach as run_teachers
+
+    run_teachers(with_settings(Path(config), {"paths.teacher": teacher} if teacher else {}), gpu=int(gpu))
+
+
+def prune(teacher: str, shape: str, config: str) -> None:
+    from tinybert_mtl.distillation.prune import Shape
+    from tinybert_mtl.distillation.prune import prune as cut
+
+    nlp, paths = spacy.load(teacher), load_config(config)["paths"]
+    cut(
+        nlp,
+        list(Corpus(Path(paths["corpus"])).sample(nlp.vocab, _PRUNING_DOCS)),
+        Shape.parse(shape),
+        Path(paths["backbone"]),
+    )
+    msg.good(f"Cut a backbone of the shape {shape} from {teacher}")
+
+
+def export(run: str) -> None:
     from tinybert_mtl.release.export import export as export_int8
 
-    export_int8(TRAINED, CORPUS, EXPORTED)
-    msg.good(f"Exported the int8 pipeline to {EXPORTED}")
+    export_int8(trained(run), corpus_of(run), Path("training", run, "exported"))
+    msg.good(f"Exported the int8 pipeline to {Path('training', run, 'exported')}")
 
 
-def evaluate(pipeline: str = str(EXPORTED), output: str = str(SCORES)) -> None:
-    nlp = spacy.load(pipeline)
-    scores = list(score_corpus(nlp, Corpus(CORPUS)))
-    Path(output).parent.mkdir(exist_ok=True)
-    srsly.write_json(output, scores)
-    rows = [(row["data"], row["rows"], row["head"], row["measure"], f"{row['score']:.4f}") for row in scores]
-    msg.table(rows, header=("data", "rows", "head", "measure", "score"), divider=True, aligns=tuple("lrllr"))
-    msg.text(f"Backbone: {nlp.meta['backbone']}")
+def evaluate(run: str, model: str = "exported", corpus: str | None = None) -> None:
+    """`model` is "exported" or "trained"."""
+    pipeline = Path("training", run, "exported") if model == "exported" else trained(run)
+    folder = Path("metrics", run, "" if model == "exported" else model)
+    evaluation = Evaluation(Path(corpus or corpus_of(run)), folder, behaviours=Path("assets/behaviours"))
+    scores, _ = evaluation.run(pipeline)
+    rows = [(r["data"], r["rows"], r["head"], r["measure"], f"{r['score']:.4f}", interval_text(r)) for r in scores]
+    msg.table(
+        rows, header=("data", "rows", "head", "measure", "score", "95% interval"), divider=True, aligns=tuple("lrllrl")
+    )
+    msg.text(f"Backbone: {spacy.util.load_meta(pipeline / 'meta.json')['backbone']}")
+    msg.good(f"The report is in {folder / 'report.html'}")
 
 
-def package() -> None:
+def package(run: str) -> None:
     from tinybert_mtl.release.wheel import build_wheel, package_pipeline
 
-    scores: Any = srsly.read_json(SCORES)
-    msg.good(f"Built {build_wheel(Path(), PACKAGES)}")
-    msg.good(f"Built {package_pipeline(EXPORTED, scores, PACKAGES)}")
-    if is_starter(spacy.util.load_meta(EXPORTED / "meta.json")):
+    scores: Any = srsly.read_json(Path("metrics", run, "scores.json"))
+    exported, output = Path("training", run, "exported"), Path("packages", run)
+    msg.good(f"Built {build_wheel(Path(), output)}")
+    msg.good(f"Built {package_pipeline(exported, scores, output)}")
+    if is_starter(spacy.util.load_meta(exported / "meta.json")):
         msg.info("This is the starter model. For the real one, run: python scripts/install.py --benchmarks")
 
 
-STEPS: dict[str, Callable[..., None]] = {step.__name__: step for step in (corpus, train, export, evaluate, package)}
-
 if __name__ == "__main__":
-    # On Windows, `spacy project` passes on the quotes that hold a path with spaces together.
-    arguments = [argument.strip('"') if os.name == "nt" else argument for argument in sys.argv[2:]]
-    try:
-        STEPS[sys.argv[1]](*arguments)
-    except (ValueError, OSError) as error:
-        sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_step(corpus, train, teach, prune, export, evaluate, package)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from spacy.attrs import ORTH
+from spacy.attrs import LENGTH, ORTH, SPACY
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
+from spacy.training import Example
 from spacy.vocab import Vocab
 
 # Unicode noncharacters. The marks are part of the text because `spacy evaluate` keeps nothing else of its input.
@@ -22,6 +23,13 @@ def without_marks(word: str) -> str:
     return word.replace(PAIR_MARK, "").replace(APART_MARK, "")
 
 
+def words_and_spaces(text: Doc | Span) -> tuple[list[str], list[bool]]:
+    """Several times as fast as asking each token."""
+    rows = text.to_array([ORTH, SPACY]).reshape(-1, 2)
+    strings = text.vocab.strings
+    return [strings[orth] for orth in rows[:, 0].tolist()], rows[:, 1].astype(bool).tolist()
+
+
 def make_pair(vocab: Vocab, first: Doc | Span, second: Doc | Span, *, apart: bool = False) -> Doc:
     """One Doc that holds both texts, each after a mark."""
     words: list[str] = []
@@ -31,16 +39,16 @@ def make_pair(vocab: Vocab, first: Doc | Span, second: Doc | Span, *, apart: boo
             spaces[-1] = True
         words.append(APART_MARK if apart else PAIR_MARK)
         spaces.append(True)
-        for token in text:
-            if word := without_marks(token.text):
+        for word, space in zip(*words_and_spaces(text), strict=True):
+            if word := without_marks(word):
                 words.append(word)
-                spaces.append(bool(token.whitespace_))
+                spaces.append(space)
     return Doc(vocab, words=words, spaces=spaces)
 
 
 def in_fixed_order(texts: Iterable[Doc | Span]) -> list[Doc | Span]:
     """Reading a pair in one order whichever way it came makes its scores exactly symmetric."""
-    return sorted(texts, key=lambda text: [token.text for token in text])
+    return sorted(texts, key=lambda text: words_and_spaces(text)[0])
 
 
 def pair_boundary(doc: Doc) -> int | None:
@@ -58,6 +66,11 @@ def doc_kind(doc: Doc) -> Literal["text", "pair", "match"]:
     return "match" if doc[0].text == APART_MARK else "pair"
 
 
+def has_same_tokens(example: Example) -> bool:
+    """If so, gold carries over by position, without the cost of an alignment."""
+    return example.predicted.to_array(LENGTH).tobytes() == example.reference.to_array(LENGTH).tobytes()
+
+
 def named_key(task: str, label: str) -> str:
     """The `doc.cats` key of a classifier that does not own the plain labels."""
     return f"{task}/{label}"
@@ -66,6 +79,11 @@ def named_key(task: str, label: str) -> str:
 def value_key(task: str) -> str:
     """The `doc.user_data` key of a regressor's number or a tagger's list of tags."""
     return f"tinybert_mtl/{task}"
+
+
+def lesson_key(task: str) -> str:
+    """The `doc.user_data` key under which a training doc carries a teacher's rows for a head."""
+    return f"tinybert_mtl.lesson/{task}"
 
 
 def batch_docs(docs: Iterable[Doc], max_docs: int) -> Iterator[list[Doc]]:

@@ -72,10 +72,10 @@ def test_unpool_is_the_gradient_of_pool(nlp, piecer, texts, tight):
     batches = list(windows.tight_batches(40) if tight else windows.regular_batches(40))
     rng = np.random.default_rng(0)
     states = [rng.normal(size=(*batch.ids.shape, 3)).astype("f") for batch in batches]
-    vectors = windows.pool(batches, states, 3)
-    assert [len(rows) for rows in vectors] == [len(doc) for doc in docs]
-    d_vectors = [rng.normal(size=rows.shape).astype("f") for rows in vectors]
-    forward = sum((rows * d_rows).sum() for rows, d_rows in zip(vectors, d_vectors, strict=True))
+    pooled = windows.pool(batches, states, 3)
+    assert [len(rows) for rows in windows.token_rows(pooled)] == [len(doc) for doc in docs]
+    d_vectors = rng.normal(size=pooled.shape).astype("f")
+    forward = (pooled * d_vectors).sum()
     backward = sum((state * d).sum() for state, d in zip(states, windows.unpool(batches, d_vectors), strict=True))
     assert forward == pytest.approx(backward, abs=1e-3)
 

@@ -24,7 +24,7 @@ def test_order_and_type_do_not_matter(nlp):
 def test_both_scores_come_from_one_encoder_pass(nlp, monkeypatch):
     engine, calls = nlp.get_pipe("transformer").engine, []
     run = engine.run
-    monkeypatch.setattr(engine, "run", lambda batches: calls.append(batches) or run(batches))
+    monkeypatch.setattr(engine, "run", lambda batches, **options: calls.append(batches) or run(batches, **options))
     assert set(vars(compare(nlp, "a", "b"))) == {"paraphrase", "similarity"}
     assert [len(batch.ids) for batches in calls for batch in batches] == [1]
 

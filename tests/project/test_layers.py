@@ -2,7 +2,20 @@ import re
 
 import toys
 
-LAYERS = ["data", "encoders", "heads", "training", "evaluation", "release", "outputs", "jobs", "cli"]
+LAYERS = [
+    "data",
+    "encoders",
+    "heads",
+    "training",
+    "distillation",
+    "evaluation",
+    "reports",
+    "release",
+    "studies",
+    "outputs",
+    "jobs",
+    "cli",
+]
 
 
 def test_imports_run_one_way():

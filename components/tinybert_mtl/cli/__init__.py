@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import annotate, compare, duplicates, evaluate, package, train
+from . import annotate, compare, duplicates, evaluate, package, teach, train
 
 app = typer.Typer(
     help="Annotate, compare and deduplicate texts, and train models of your own.",
@@ -23,6 +23,7 @@ for command in (
     package.package,
 ):
     app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(teach.teach)
 
 
 def main() -> None:

@@ -22,11 +22,13 @@ def evaluate(
     mistakes: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file of worst mistakes. [default: FILE-mistakes.csv]")
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="The HTML report. [default: FILE-report.html]")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score a pipeline on a labelled file, and list its worst mistakes."""
+    """Score a pipeline on a labelled file, and write its worst mistakes and a report."""
     from ..data.tasks import Task
     from ..jobs.evaluate import evaluate_file
+    from ..reports.evaluation import interval_text, label_table
 
     if any("=" not in pair for pair in label_map or ()):
         raise typer.BadParameter("write it as OLD=NEW", param_hint="--map")
@@ -39,10 +41,13 @@ def evaluate(
         sheet=sheet,
     )
     translations = dict(pair.split("=", 1) for pair in label_map or ())
-    result, written = evaluate_file(model, described, label_map=translations, mistakes=mistakes, overwrite=overwrite)
-    scores = [(result.head.name, len(result.records), *score) for score in result.scores.items()]
-    print_table(("head", "rows", "measure", "score"), scores)
-    if result.by_label:
-        rows = [(label, s.precision, s.recall, s.fscore, s.tp + s.fn) for label, s in result.by_label.items()]
-        print_table(("label", "precision", "recall", "F1", "gold"), rows)
-    remark(f"The worst mistakes are in {written}.")
+    result = evaluate_file(
+        model, described, label_map=translations, mistakes=mistakes, report=report, overwrite=overwrite
+    )
+    scores = [
+        (row["head"], row["rows"], row["measure"], row["score"], interval_text(row)) for row in result.assessment.rows
+    ]
+    print_table(("head", "rows", "measure", "score", "95% interval"), scores)
+    if (by_label := label_table(result.assessment)).rows:
+        print_table(by_label.header, by_label.rows)
+    remark(f"The worst mistakes are in {result.mistakes}, and the report is in {result.report}.")

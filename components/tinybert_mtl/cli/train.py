@@ -37,7 +37,7 @@ def train(
     """Train a pipeline on your own labels. An interrupted run resumes when run again."""
     from ..data.tasks import Task, read_tasks
     from ..encoders.backbone import USE_DEFAULT
-    from ..jobs.train import train_pipeline
+    from ..jobs.train import report_path, train_pipeline
 
     if base and backbone:
         raise typer.BadParameter("--base brings its own encoder", param_hint="--backbone")
@@ -65,7 +65,7 @@ def train(
         for measure, score in outcome.assessment.scores.items():
             rows.append((outcome.task.name, measure, score, outcome.baseline.get(measure, "-")))
     print_table(("task", "dev measure", "this model", "TF-IDF + linear"), rows)
-    remark(f"Saved the pipeline to {output}.")
+    remark(f"Saved the pipeline to {output}, and its report to {report_path(output)}.")
 
 
 def _print_tasks(tasks: "list[OwnTask]") -> None:

@@ -3,11 +3,12 @@
 import random
 from collections.abc import Callable, Sequence
 
+from spacy.attrs import ENT_IOB, POS, TAG
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..docs import doc_kind, make_pair, pair_boundary
+from ..docs import doc_kind, make_pair, pair_boundary, words_and_spaces
 
 # Pieces of articles: the encoder's windows hold several sentences, so some examples must too.
 _JOIN_SHARE = 0.1
@@ -45,7 +46,7 @@ _PAIR_CASINGS: dict[Casing, float] = {_as_is: 0.85, _lower: 0.1, _scattered: 0.0
 
 def plain_example(gold: Doc) -> Example:
     """An example on the data's own tokens."""
-    return Example(_recased(gold, {_as_is: 1}, random.Random(0)), gold)
+    return Example(Doc(gold.vocab, *words_and_spaces(gold)), gold)
 
 
 def varied_example(nlp: Language, docs: Sequence[Doc], index: int, rng: random.Random, *, swap: bool) -> Example:
@@ -60,6 +61,8 @@ def varied_example(nlp: Language, docs: Sequence[Doc], index: int, rng: random.R
         return Example(_recased(gold, _PAIR_CASINGS, rng), gold)
     if gold.cats or any(isinstance(value, float) for value in gold.user_data.values()):
         return Example(_recased(gold, _TEXT_CASINGS, rng), gold)
+    if not (gold.user_data or gold.spans or gold.to_array([TAG, POS, ENT_IOB]).any()):  # only a teacher labels it
+        return Example(_recased(gold, _TOKEN_CASINGS, rng), gold)
     if rng.random() < _JOIN_SHARE and not gold.user_data:  # spaCy cannot join lists of tags
         gold = _joined(docs, index, rng.randint(_MAX_JOINED_TOKENS // 3, _MAX_JOINED_TOKENS))
     tokens = nlp.make_doc(gold.text) if rng.random() < _RETOKENIZE_SHARE else gold
@@ -74,8 +77,9 @@ def _joined(docs: Sequence[Doc], start: int, max_tokens: int) -> Doc:
 
 
 def _recased(doc: Doc, casings: dict[Casing, float], rng: random.Random) -> Doc:
-    words = [token.text for token in doc]
+    words, spaces = words_and_spaces(doc)
     (casing,) = rng.choices(list(casings), list(casings.values()))
-    # spaCy aligns an example's docs in lower case, and "ß" does not come back from upper case.
-    words = [new if new.lower() == old.lower() else old for old, new in zip(words, casing(words, rng), strict=True)]
-    return Doc(doc.vocab, words=words, spaces=[bool(token.whitespace_) for token in doc])
+    if casing is not _as_is:
+        # spaCy aligns an example's docs in lower case, and "ß" does not come back from upper case.
+        words = [new if new.lower() == old.lower() else old for old, new in zip(words, casing(words, rng), strict=True)]
+    return Doc(doc.vocab, words, spaces)

@@ -18,14 +18,18 @@ Terms = Literal["open", "share-alike", "restricted"]
 
 
 @dataclass(frozen=True)
-class Benchmark:
-    """`files` gives the least number of rows in each file: training, validation if the set has one, and test."""
-
+class Source:
     title: str
     credit: str
     licence: str
     terms: Terms
     folder: str
+
+
+@dataclass(frozen=True)
+class Benchmark(Source):
+    """`files` gives the least number of rows in each file: training, validation if the set has one, and test."""
+
     files: dict[str, int]
     read: Callable[[Path], Iterator[Record]]
     n_validation: int

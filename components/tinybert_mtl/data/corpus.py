@@ -2,7 +2,8 @@
 
 import hashlib
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.util import minibatch
 from spacy.vocab import Vocab
 
+from ..docs import pair_boundary
 from ..folders import replace_folder
 from ..formats import FORMAT, check_format
 from .records import DataError, Slot
@@ -47,6 +49,7 @@ def _write(folder: Path, sets: Mapping[str, Splits], slots: Mapping[str, Slot], 
         "format": FORMAT,
         "checksum": checksum.hexdigest(),
         "sets": {name: dict(zip(Splits._fields, map(len, splits), strict=True)) for name, splits in sets.items()},
+        "unlabelled": [name for name, splits in sets.items() if not any(r.labels or r.apart for r in splits.train)],
         "shard_size": SHARD_SIZE,
         "labels": {task: sorted({n for r in train for n in r.label_names(task, slot)}) for task, slot in slots.items()},
         "meta": dict(meta),
@@ -62,9 +65,12 @@ class Corpus:
         self.manifest: Any = srsly.read_json(folder / _MANIFEST)
         check_format(self.manifest, f"The corpus {folder}")
 
-    def sizes(self, split: str) -> dict[str, int]:
-        """The number of docs in each set that has this split."""
-        return {name: sizes[split] for name, sizes in self.manifest["sets"].items() if sizes[split]}
+    def sizes(self, split: str, sets: Collection[str] | None = None) -> dict[str, int]:
+        """The number of docs in each set, or in each of `sets`, that has this split."""
+        known = self.manifest["sets"]
+        if missing := [name for name in sets or () if name not in known]:
+            raise ValueError(f"The corpus {self.folder} lacks the sets {missing}. It has {list(known)}.")
+        return {name: sizes[split] for name, sizes in known.items() if sizes[split] and (sets is None or name in sets)}
 
     def shard_sizes(self, split: str, name: str) -> list[int]:
         total, size = self.sizes(split)[name], self.manifest["shard_size"]
@@ -76,3 +82,14 @@ class Corpus:
     def docs(self, split: str, name: str, vocab: Vocab) -> Iterator[Doc]:
         for index in range(len(self.shard_sizes(split, name))):
             yield from self.shard(split, name, index, vocab)
+
+    def sample(self, vocab: Vocab, n: int) -> Iterator[Doc]:
+        """About `n` training docs, from all sets alike, with some long enough to fill a window."""
+        sizes = self.sizes("train")
+        n_docs = n // len(sizes)
+        for name, size in sizes.items():
+            stride = max(min(size, self.manifest["shard_size"]) // n_docs, 1)
+            docs = list(islice(self.docs("train", name, vocab), 0, stride * n_docs, stride))
+            yield from docs
+            if pair_boundary(docs[0]) is None:
+                yield Doc(vocab, words=[token.text for doc in docs[:16] for token in doc])

@@ -1,4 +1,4 @@
-"""Sets made from the labelled pairs of other sets, each split from the same split."""
+"""Sets made from the rows of other sets, each split from the same split."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from .starter import PARAPHRASE
 
 _SAME_MEANING = 4.0
 _OTHER_MEANING = 3.3
+_MAX_COPIES = 5000
 
 
 def matches(records: Sequence[Record]) -> list[Record]:
@@ -22,8 +23,7 @@ def matches(records: Sequence[Record]) -> list[Record]:
 
 
 def paragraph_pairs(records: Sequence[Record]) -> Iterator[Record]:
-    """Pairs of paragraphs, each side joined from the sides of scored sentence pairs. No public set has long pairs, or
-    many texts beside their own copy."""
+    """Pairs of paragraphs, each side joined from the sides of scored sentence pairs. No public set has long pairs."""
     rng = random.Random(0)
     scored: list[tuple[Any, ...]] = [
         (record.labels["similarity"], *record.texts) for record in records if "similarity" in record.labels
@@ -36,3 +36,12 @@ def paragraph_pairs(records: Sequence[Record]) -> Iterator[Record]:
         if not _OTHER_MEANING < fmean(scores) < _SAME_MEANING + 0.2:
             labels["paraphrase"] = PARAPHRASE[str(int(fmean(scores) > _SAME_MEANING))]
         yield Record((" ".join(first), " ".join(second)), labels)
+
+
+def copies(records: Sequence[Record]) -> Iterator[Record]:
+    """Texts of every kind and length beside themselves."""
+    rng = random.Random(0)
+    for record in rng.sample(records, min(len(records) // 10, _MAX_COPIES)):
+        words = record.texts[0].split()
+        text = " ".join(words[: rng.randint(1, 4)] if rng.random() < 0.2 else words)
+        yield Record((text, text), {"similarity": 5.0, "paraphrase": PARAPHRASE["1"]})

@@ -5,13 +5,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .benchmarks import BENCHMARKS, Terms
+from .benchmarks import BENCHMARKS, Source, Terms
 from .conll import read_articles
 from .corpus import write_corpus
-from .derived import matches, paragraph_pairs
+from .derived import copies, matches, paragraph_pairs
+from .extra import EXTRA_TEXTS, unlabelled_sets
 from .records import Record, Slot
 from .splits import Splits, separate
 from .starter import load_starter
+from .variants import NearWords
 
 SLOTS: dict[str, Slot] = {
     "sentiment": "cats",
@@ -30,21 +32,32 @@ _LICENCES: dict[Terms, str] = {
 }
 
 
-def build_corpus(folder: Path, *, starter: Path, data: Path, benchmarks: Sequence[str]) -> dict[str, int]:
-    """Write the corpus. Returns how many training rows each set lost for repeating a test row."""
+def build_corpus(
+    folder: Path, *, starter: Path, data: Path, benchmarks: Sequence[str], near_words: NearWords | None = None
+) -> dict[str, int]:
+    """Write the corpus; with `near_words`, unlabelled text for teachers too. Returns how many training rows each set
+    lost for repeating a test row."""
     read = {name: BENCHMARKS[name].load(data) for name in benchmarks}
     read |= load_starter(starter, with_test=set(benchmarks) != set(BENCHMARKS))
     if "conll2003" in read:
         read[ARTICLES] = Splits([], [], list(_articles(data / BENCHMARKS["conll2003"].folder / "test.txt")))
+        read["conll2003_lower_case"] = Splits([], [], [_lower_case(record) for record in read["conll2003"].test])
     sets = separate(read)
+    # The relations' wordings recur with other names, so they would count as each other's counter-examples.
     train, validation, _ = (
-        [record for records in split for record in records] for split in zip(*sets.values(), strict=True)
+        [record for records in split for record in records]
+        for split in zip(*(splits for name, splits in sets.items() if name != "starter_roles"), strict=True)
     )
     derived = {
         "matches": Splits(matches(train), matches(validation), []),
         "paragraph_pairs": Splits(list(paragraph_pairs(train)), [], []),
+        "copies": Splits(list(copies(train)), [], []),
     }
-    write_corpus(folder, sets | derived, SLOTS, _meta(benchmarks))
+    sources: list[Source] = [BENCHMARKS[name] for name in benchmarks]
+    if near_words is not None:
+        derived |= {name: Splits(rows, [], []) for name, rows in unlabelled_sets(sets, data, near_words).items()}
+        sources += [source for source in EXTRA_TEXTS if source.files(data)]
+    write_corpus(folder, sets | derived, SLOTS, _meta(sources))
     return {name: len(read[name].train) - len(splits.train) for name, splits in sets.items()}
 
 
@@ -58,8 +71,11 @@ def _articles(path: Path) -> Iterator[Record]:
         yield Record.from_words(words, {"ner": spans})
 
 
-def _meta(benchmarks: Sequence[str]) -> dict[str, Any]:
-    chosen = [BENCHMARKS[name] for name in benchmarks]
+def _lower_case(record: Record) -> Record:
+    return Record.from_words([word.lower() for word in record.words or ()], record.labels)
+
+
+def _meta(chosen: Sequence[Source]) -> dict[str, Any]:
     terms = {"open", *(benchmark.terms for benchmark in chosen)}
     starter = {"name": "Starter corpus", "author": "tinybert-mtl; model-written and model-labelled", "license": "MIT"}
     return {

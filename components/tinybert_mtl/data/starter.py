@@ -1,60 +1,33 @@
 """The starter corpus: model-written sentences, pairs, and tagged templates that are filled with names."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
-
+from .chat import chat_messages
 from .records import DataError, Record
 from .splits import Splits, hold_out
 from .tables import read_columns
-from .text import read_lines
+from .templates import Names, fill_templates, read_names
 
 SENTIMENTS = ("negative", "neutral", "positive")
 PARAPHRASE = {"0": {"different": 1.0, "paraphrase": 0.0}, "1": {"different": 0.0, "paraphrase": 1.0}}
 
 _FILLS_PER_TEMPLATE = 5
-_HELD_OUT_SHARE = 0.05
-_SLOTS = {
-    "PER": "PERSON SURNAME FIRSTNAME",
-    "LOC": "COUNTRY CITY PLACE",
-    "ORG": "COMPANY INSTITUTION TEAM",
-    "MISC": "NATIONALITY PEOPLE EVENT PRODUCT",
-}
-_PENN_TAGS = {
-    "ADJ": "JJ JJR JJS AFX",
-    "ADP": "IN RP",
-    "ADV": "RB RBR RBS WRB",
-    "AUX": "MD",
-    "CCONJ": "CC",
-    "DET": "DT PDT",
-    "INTJ": "UH",
-    "NOUN": "NN NNS",
-    "NUM": "CD",
-    "PART": "TO POS",
-    "PRON": "PRP PRP$ WP WP$ WDT EX",
-    "PROPN": "NNP NNPS",
-    "PUNCT": ". , : `` '' -LRB- -RRB- HYPH NFP",
-    "SYM": "SYM $",
-    "VERB": "VB VBD VBG VBN VBP VBZ",
-    "X": "FW ADD LS GW",
-}
-_ENTITY_OF = {slot: label for label, slots in _SLOTS.items() for slot in slots.split()}
-_UNIVERSAL_OF = {penn: universal for universal, tags in _PENN_TAGS.items() for penn in tags.split()}
-
-Tagged = tuple[str, str, str]
+_PAIRS_PER_RELATION = 24
+_REWORDED, _EXCHANGED = 4.8, 3.0
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 300
 
 
 def load_starter(folder: Path, *, with_test: bool) -> dict[str, Splits]:
     sets = {}
-    for name, read in {"starter_sentiment": _sentiment, "starter_pairs": _pairs, "starter_tags": _tagged}.items():
+    readers = {"sentiment": _sentiment, "pairs": _pairs, "roles": _roles, "tags": _tagged, "chat": _chat}
+    for kind, read in readers.items():
+        name = f"starter_{kind}"
         records = list(read(folder))
         if not records:
             raise DataError(folder, None, f"the files of {name} are missing.")
-        size = int(len(records) * _HELD_OUT_SHARE)
+        size = min(int(len(records) * _HELD_OUT_SHARE), _MAX_HELD_OUT)
         records, test = hold_out(records, size * with_test)
         sets[name] = Splits(*hold_out(records, size), test)
     return sets
@@ -74,37 +47,43 @@ def _pairs(folder: Path) -> Iterator[Record]:
             yield Record((row.text("text1"), row.text("text2")), {"similarity": similarity, "paraphrase": paraphrase})
 
 
+def _names(folder: Path) -> Names:
+    return read_names([folder / "names.tsv", folder / "chat" / "names.tsv", folder / "chat" / "times.tsv"])
+
+
 def _tagged(folder: Path) -> Iterator[Record]:
-    names: dict[str, list[list[Tagged]]] = defaultdict(list)
-    for row in read_columns(folder / "names.tsv", ["slot", "name"]):
-        slot = row.choice("slot", {slot.casefold(): slot for slot in _ENTITY_OF})
-        tag = {"NATIONALITY": "JJ", "PEOPLE": "NNPS"}.get(slot, "NNP")
-        items = (item if "/" in item else f"{item}/{tag}" for item in row.text("name").split())
-        names[f"{{{slot}}}"].append([_parse(item, row.path, row.line) for item in items])
+    sentences = fill_templates(
+        sorted(folder.glob("tagged/*.txt")), _names(folder), _FILLS_PER_TEMPLATE, random.Random(0)
+    )
+    return (sentence.to_record() for sentence in sentences)
+
+
+def _chat(folder: Path) -> Iterator[Record]:
+    return chat_messages(folder / "chat", _names(folder), n_fills=_FILLS_PER_TEMPLATE, seed=0)
+
+
+def _roles(folder: Path) -> Iterator[Record]:
+    """Two wordings of one relation, with its participants in the same roles or in each other's."""
     rng = random.Random(0)
-    for path in sorted(folder.glob("tagged/*.txt")):
-        for number, line in read_lines(path):
-            items_in_line = line.split()
-            for _ in range(_FILLS_PER_TEMPLATE if names.keys() & items_in_line else bool(items_in_line)):
-                tokens: list[Tagged] = []
-                spans = []
-                for item in items_in_line:
-                    if item in names:
-                        name = rng.choice(names[item])
-                        spans.append((len(tokens), len(tokens) + len(name), _ENTITY_OF[item[1:-1]]))
-                        tokens += name
-                    else:
-                        tokens.append(_parse(item, path, number))
-                words, penn, universal = zip(*tokens, strict=True)
-                record = Record.from_words(words, {"tagger": penn, "pos": universal, "ner": spans})
-                yield replace(record, group=(path, number))
+    lists = {slot: [" ".join(token.word for token in name) for name in names] for slot, names in _names(folder).items()}
+    for row in read_columns(folder / "roles.tsv", ["fillers", "symmetric", "wordings"]):
+        fillers, wordings = (
+            lists.get(row.text("fillers")) or row.text("fillers").split("|"),
+            row.text("wordings").split("|"),
+        )
+        if len(fillers) < 2 or not all("{A}" in wording and "{B}" in wording for wording in wordings):
+            raise row.error("expected a slot or several fillers, and wordings that each hold {A} and {B}.")
+        symmetric = row.choice("symmetric", {"0": False, "1": True})
+        for _ in range(_PAIRS_PER_RELATION):
+            (a, b), first = rng.sample(fillers, 2), rng.choice(wordings)
+            exchanged = rng.random() < 0.55
+            second = first if exchanged and rng.random() < 0.4 else rng.choice(wordings)
+            texts = _worded(first, a, b), _worded(second, *((b, a) if exchanged else (a, b)))
+            same = symmetric or not exchanged
+            similarity = 5.0 if texts[0] == texts[1] else _REWORDED if same else _EXCHANGED
+            yield Record(texts, {"similarity": similarity, "paraphrase": PARAPHRASE[str(int(same))]}, group=row.line)
 
 
-def _parse(item: str, path: Path, line: int) -> Tagged:
-    """`word/PENN`, or `word/PENN/UPOS` where the universal tag is not the usual one."""
-    match item.rsplit("/", 2):
-        case [word, penn, universal] if word and penn in _UNIVERSAL_OF and universal in UNIVERSAL_TAGS:
-            return word, penn, universal
-        case [*word_parts, penn] if (word := "/".join(word_parts)) and penn in _UNIVERSAL_OF:
-            return word, penn, _UNIVERSAL_OF[penn]
-    raise DataError(path, line, f"'{item}' is not word/PENN, word/PENN/UPOS or a slot of names.tsv.")
+def _worded(wording: str, a: str, b: str) -> str:
+    text = wording.replace("{A}", a).replace("{B}", b)
+    return text[0].upper() + text[1:] if text.endswith((".", "?", "!")) else text

@@ -33,7 +33,7 @@ def build_int8_encoder(window: int = 128) -> Model:
 
 
 def _wrap(engine: Engine) -> Model:
-    return Model("encoder", _forward, init=_init, dims={"nO": None}, attrs={"dropout_rate": 0.0}, shims=[engine])
+    return Model("encoder", _forward, init=_init, dims={"nO": None}, shims=[engine])
 
 
 def _init(model: Model, X: Any = None, Y: Any = None) -> None:
@@ -43,8 +43,6 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[Vectors, Callable[[Vectors], None]]:
-    engine = model.shims[0]
-    if not is_train:
-        return engine.submit(docs)(), lambda d_vectors: None
-    engine.dropout = model.attrs["dropout_rate"]
-    return engine.begin_update(docs)
+    if is_train:
+        raise ValueError("This encoder learns only as the model of an `mtl_encoder` pipe. Give the head a listener.")
+    return model.shims[0].submit(docs, ["tokens"])()["tokens"], lambda d_vectors: None

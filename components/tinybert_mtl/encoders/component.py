@@ -1,7 +1,6 @@
 """The shared encoder as a pipeline component."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -11,12 +10,12 @@ from spacy.pipeline.tok2vec import Tok2Vec, Tok2VecListener
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, set_dropout_rate
+from thinc.api import Model, Optimizer
 
 from ..docs import batch_docs
 from ..formats import FORMAT, Versioned
-from .engine import Engine, Vectors
-from .listener import Encoded, Listener
+from .engine import Channel, Engine, Reading
+from .listener import SUMMARY, Encoded, Listener
 from .stock import feed_stock_listener, is_transformer_listener, register_transformer_data, set_transformer_data
 
 
@@ -54,17 +53,27 @@ class Encoder(Versioned, Tok2Vec):
             nlp.meta["requirements"] = [library_requirement("[train]")]
             nlp._link_components()  # heads need the width before they initialise
 
+    @property
+    def _channels(self) -> set[Channel]:
+        return {"tokens", *(listener.channel for listener in self.listeners if isinstance(listener, Listener))}
+
+    def _submit(self, docs: Sequence[Doc]) -> Callable[[], Reading]:
+        return self.engine.submit(docs, self._channels - {"embeddings"})
+
+    def predict(self, docs: Iterable[Doc]) -> Reading:
+        return self._submit(list(docs))()
+
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         # Each batch is started before the last is handed on, so the engine works while later pipes hold the GIL.
-        started: tuple[list[Doc], Callable[[], Vectors]] | None = None
+        started: tuple[list[Doc], Callable[[], Reading]] | None = None
         for docs in batch_docs(stream, batch_size):
-            previous, started = started, (docs, self.engine.submit(docs))
+            previous, started = started, (docs, self._submit(docs))
             if previous:
                 yield from self._finish(*previous)
         if started:
             yield from self._finish(*started)
 
-    def _finish(self, docs: list[Doc], wait: Callable[[], Vectors]) -> list[Doc]:
+    def _finish(self, docs: list[Doc], wait: Callable[[], Reading]) -> list[Doc]:
         try:
             self.set_annotations(docs, wait())
         except Exception as error:
@@ -72,10 +81,12 @@ class Encoder(Versioned, Tok2Vec):
             return []
         return docs
 
-    def set_annotations(self, docs: Sequence[Doc], tokvecses: Vectors) -> None:
-        super().set_annotations(docs, tokvecses)
-        for doc in docs:
+    def set_annotations(self, docs: Sequence[Doc], reading: Reading) -> None:
+        for doc, rows in zip(docs, reading["tokens"], strict=True):
+            doc.tensor = rows.copy()  # a view would keep the whole batch in memory
             doc.user_hooks["similarity"] = _similarity
+        for doc, row in zip(docs, reading.get("summary", ()), strict=False):
+            doc.user_data[SUMMARY] = row.copy()
         if any(map(is_transformer_listener, self.listeners)):
             for doc in docs:
                 set_transformer_data(doc)
@@ -94,15 +105,16 @@ class Encoder(Versioned, Tok2Vec):
                 "The encoder learnt nothing from the last batch. End the pipeline with an `mtl_trainer` pipe."
             )
         docs = [example.predicted for example in examples]
-        set_dropout_rate(self.model, drop)
-        vectors, backprop = self.model.begin_update(docs)
-        batch = {doc: Encoded(rows, np.zeros_like(rows)) for doc, rows in zip(docs, vectors, strict=True)}
+        reading, gradients, self._backward = self.engine.begin_update(docs, self._channels, dropout=drop)
+        batches = {
+            channel: dict(zip(docs, map(Encoded, vectors, gradients[channel]), strict=True))
+            for channel, vectors in reading.items()
+        }
         for listener in self.listeners:
             if isinstance(listener, Listener):
-                listener.batch = batch
+                listener.batch = batches[listener.channel]
             else:
-                feed_stock_listener(listener, batch)
-        self._backward = partial(backprop, [doc.gradient for doc in batch.values()])
+                feed_stock_listener(listener, batches["tokens"])
         return {} if losses is None else losses
 
     def backward(self) -> None:
@@ -122,6 +134,10 @@ def _similarity(doc: Doc, other: Any) -> float:
     """spaCy's own cosine, without its warning that the vectors were not trained for this."""
     norms = doc.vector_norm * other.vector_norm
     return float(np.dot(doc.vector, other.vector) / norms) if norms else 0.0
+
+
+def encoder_of(nlp: Language) -> Encoder | None:
+    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Encoder)), None)
 
 
 def library_requirement(extra: str = "") -> str:

@@ -70,11 +70,12 @@ class Int8Engine(Engine):
                 self._compiled[os.getpid()] = core.compile_model(graph, "CPU", settings)
             return self._compiled[os.getpid()]
 
-    @staticmethod
-    def batches(windows: Windows) -> list[Batch]:
+    def batches(self, windows: Windows) -> list[Batch]:
         return list(windows.regular_batches(max_pieces=512))
 
-    def run(self, batches: Sequence[Batch]) -> Iterator[np.ndarray]:
+    def run(self, batches: Sequence[Batch], *, embeddings: bool) -> Iterator[np.ndarray]:
+        if embeddings:
+            raise ValueError("An exported encoder does not give its embeddings. Use the pipeline it was exported from.")
         compiled = self._compile()
         inputs = [batch.inputs for batch in batches]
         if _forked:  # a single stream runs in the calling thread, and needs none of those left behind

@@ -1,18 +1,21 @@
 """The layer through which a head reads the shared encoder."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
-from .engine import Vectors
+from .engine import Channel, Vectors
+
+SUMMARY = "tinybert_mtl.summary"
+"""The `user_data` key of the `[CLS]` state. It is there only if a head reads it."""
 
 
 class Encoded(NamedTuple):
-    """A training doc's token vectors, and the sum of the gradients that heads have sent for them."""
+    """A training doc's vectors, and the sum of the gradients that heads have sent for them."""
 
     vectors: np.ndarray
     gradient: np.ndarray
@@ -21,15 +24,17 @@ class Encoded(NamedTuple):
 class Listener(Model):
     """Unlike spaCy's listeners it serves any part of a batch, so a head reads only the docs it has labels for."""
 
-    def __init__(self, upstream_name: str) -> None:
+    def __init__(self, upstream_name: str, channel: Channel) -> None:
         super().__init__("mtl-listener", _forward, dims={"nO": None})
-        self.upstream_name = upstream_name
+        self.upstream_name, self.channel = upstream_name, channel
         self.batch: dict[Doc, Encoded] = {}
 
 
 @registry.architectures("tinybert_mtl.Listener.v1")
-def build_listener(upstream: str = "*") -> Model:
-    return Listener(upstream)
+def build_listener(upstream: str = "*", channel: Channel = "tokens") -> Model:
+    if channel not in get_args(Channel):
+        raise ValueError(f"A listener has the channel '{channel}'. Choose one of {list(get_args(Channel))}.")
+    return Listener(upstream, channel)
 
 
 def _forward(model: Listener, docs: list[Doc], is_train: bool) -> tuple[Vectors, Callable[[Vectors], None]]:
@@ -41,6 +46,12 @@ def _forward(model: Listener, docs: list[Doc], is_train: bool) -> tuple[Vectors,
                 gradient += d_doc
 
         return [doc.vectors for doc in encoded], backprop
+    if model.channel == "embeddings":
+        raise ValueError("The channel 'embeddings' can be read only while the encoder learns.")
+    if model.channel == "summary":
+        if any(SUMMARY not in doc.user_data for doc in docs):
+            raise missing_encoder_error()
+        return [doc.user_data[SUMMARY] for doc in docs], lambda d_vectors: None
     width = model.get_dim("nO")
     tensors = [doc.tensor for doc in docs]
     if any(tensor.shape != (len(doc), width) for doc, tensor in zip(docs, tensors, strict=True)):

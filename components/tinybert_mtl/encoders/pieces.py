@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ORTH
+from spacy.attrs import IS_SPACE, ORTH, SPACY
 from spacy.tokens import Doc
 from tokenizers import Tokenizer
 
-from ..docs import without_marks
+from ..docs import pair_boundary, without_marks
 
 # Beside its id, a piece carries its token's letter case and whether it starts the token. Shape 0 is [CLS] and [SEP].
 N_SHAPES = 12
@@ -37,6 +37,14 @@ def _letter_case(word: str) -> int:
     return 4 if word.lower() != word else 5
 
 
+def _follows_space(doc: Doc) -> list[bool]:
+    spaced = np.roll(doc.to_array([SPACY, IS_SPACE]).reshape(-1, 2).any(axis=1), 1)
+    boundary = pair_boundary(doc)
+    for start in (0,) if boundary is None else (1, boundary + 1):
+        spaced[start : start + 1] = False
+    return spaced.tolist()
+
+
 class Piecer:
     """Splits each token on its own, so that a word is split once however often it occurs."""
 
@@ -47,6 +55,9 @@ class Piecer:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # a typed [SEP] is text
         self.start_id, self.end_id = self._tokenizer.encode("").ids
+        self.n_separators = len(self._tokenizer.encode("", "").ids) - 2
+        """How many end markers stand between a pair's texts."""
+        self._marks_spaces = self._tokenizer.encode(" a").ids != self._tokenizer.encode("a").ids
         self._codes: dict[int, list[int]] = {}
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
@@ -65,14 +76,16 @@ class Piecer:
         if len(self._codes) > _MAX_CACHED_WORDS:
             self._codes = {}  # replaced, not cleared: another thread may be reading the old one
         known = self._codes
-        orths = doc.to_array(ORTH).tolist()
-        for orth in orths:
-            if orth not in known:
-                known[orth] = self._word_codes(doc.vocab.strings[orth])
-        return [known[orth] for orth in orths]
+        keys = doc.to_array(ORTH).tolist()
+        if self._marks_spaces:
+            keys = [-orth if spaced else orth for orth, spaced in zip(keys, _follows_space(doc), strict=True)]
+        for key in keys:
+            if key not in known:
+                known[key] = self._word_codes(without_marks(doc.vocab.strings[abs(key)]), spaced=key < 0)
+        return [known[key] for key in keys]
 
-    def _word_codes(self, word: str) -> list[int]:
-        ids = self._tokenizer.encode(without_marks(word), add_special_tokens=False).ids
+    def _word_codes(self, word: str, *, spaced: bool) -> list[int]:
+        ids = self._tokenizer.encode(" " * spaced + word, add_special_tokens=False).ids if word.strip() else []
         if len(ids) > MAX_TOKEN_PIECES:
             ids = ids[: MAX_TOKEN_PIECES // 2] + ids[-MAX_TOKEN_PIECES // 2 :]
         shape = 2 * _letter_case(word)

@@ -1,7 +1,7 @@
 """The engine that learns: a Hugging Face model in PyTorch."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -14,9 +14,12 @@ from spacy_transformers.layers.hf_shim import HFShim
 from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 
 from .backbone import public_name, resolve_backbone
-from .engine import Engine, Vectors
+from .engine import Channel, Engine, Update
 from .pieces import N_SHAPES, Piecer
+from .torch_setup import choose_device, has_bf16, keep_freed_memory, quieten_transformers
 from .windows import Batch, Windows
+
+_MODEL_TYPES = ("bert", "roberta")
 
 
 class Network(torch.nn.Module):
@@ -26,26 +29,37 @@ class Network(torch.nn.Module):
         super().__init__()
         transformer.set_attn_implementation("eager")  # faster than SDPA in bf16 on a CPU
         self.transformer = transformer
-        words = transformer.get_input_embeddings()
-        # Frozen, they keep the words that training never saw in step with those it did, and halve the optimiser's work.
-        words.requires_grad_(False)
-        self.shapes = torch.nn.Parameter(torch.zeros(N_SHAPES, words.embedding_dim, device=transformer.device))
+        width = transformer.get_input_embeddings().embedding_dim
+        self.shapes = torch.nn.Parameter(torch.zeros(N_SHAPES, width, device=transformer.device))
 
     def forward(
-        self, ids: torch.Tensor, shapes: torch.Tensor, segments: torch.Tensor, mask: torch.Tensor
+        self,
+        ids: torch.Tensor,
+        shapes: torch.Tensor,
+        segments: torch.Tensor,
+        mask: torch.Tensor,
+        embeddings: bool = False,
     ) -> torch.Tensor:
-        embedded = self.transformer.get_input_embeddings()(ids) + torch.nn.functional.embedding(shapes, self.shapes)
-        # Ready to add to the attention scores: transformers would build it with branches that tracing cannot follow.
-        bias = (mask[:, None, None, :] - 1) * 1e4
-        return self.transformer(inputs_embeds=embedded, token_type_ids=segments, attention_mask=bias).last_hidden_state
+        output = self.transformer(
+            inputs_embeds=self.transformer.get_input_embeddings()(ids)
+            + torch.nn.functional.embedding(shapes, self.shapes),
+            token_type_ids=segments if self.transformer.config.type_vocab_size > 1 else segments * 0,
+            # Ready to add to the attention scores: transformers builds it with branches that tracing cannot follow.
+            attention_mask=(mask[:, None, None, :] - 1) * 1e4,
+            output_hidden_states=embeddings,
+        )
+        last = output.last_hidden_state
+        return torch.cat([last, output.hidden_states[0]], dim=-1) if embeddings else last
 
 
 class TorchEngine(Engine):
+    can_learn = True
+
     def __init__(self, requested_backbone: str, window: int) -> None:
         super().__init__(window)
         self.requested_backbone = requested_backbone
-        self.dropout = 0.0
         self.bf16 = False
+        self._dropout = 0.0
         self._built_in = os.getpid()
         self._storage = HFShim(HFObjects(None, None, None))
 
@@ -53,60 +67,76 @@ class TorchEngine(Engine):
         if hasattr(self, "network"):
             return
         source = resolve_backbone(self.requested_backbone)
-        # A checkpoint's unused weights (pre-training heads, a classifier) would be reported as if they were a fault.
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        quieten_transformers()
         pretrained = huggingface_from_pretrained(source, {}, {})
         config = pretrained.transformer.config
-        if config.model_type != "bert":
-            raise ValueError(f"The backbone {source} is a {config.model_type} model. Choose one of type bert.")
-        if self.window > config.max_position_embeddings:
+        if config.model_type not in _MODEL_TYPES:
             raise ValueError(
-                f"The window of {self.window} pieces is longer than the {config.max_position_embeddings} that "
-                f"{source} can read. Lower the encoder's `window`."
+                f"The backbone {source} is a {config.model_type} model. Choose one of type {' or '.join(_MODEL_TYPES)}."
+            )
+        # RoBERTa counts positions from after its padding id.
+        max_pieces = config.max_position_embeddings - 1 - getattr(pretrained.transformer.embeddings, "padding_idx", -1)
+        if self.window > max_pieces:
+            raise ValueError(
+                f"The window of {self.window} pieces is longer than the {max_pieces} that {source} can read. Lower "
+                "the encoder's `window`."
             )
         self._storage = HFShim(pretrained)
-        self._adopt(public_name(source))
+        shape = f"{config.num_hidden_layers}x{config.hidden_size}x{config.intermediate_size}"
+        self._adopt(f"{config.pruned_from}, cut to {shape}" if hasattr(config, "pruned_from") else public_name(source))
 
     def _adopt(self, backbone: str) -> None:
         pretrained = self._storage._hfmodel
         self.backbone = backbone
-        self.network = Network(pretrained.transformer.float())
+        self.network = Network(pretrained.transformer.float()).eval()
         self.piecer = Piecer(pretrained.tokenizer.backend_tokenizer.to_str())
         self.width = pretrained.transformer.config.hidden_size
 
-    def _forward(self, batch: Batch) -> torch.Tensor:
+    @property
+    def tokenizer(self) -> transformers.PreTrainedTokenizerBase:
+        return self._storage._hfmodel.tokenizer
+
+    def speed_up(self, gpu: int) -> None:
+        device = choose_device(gpu)
+        self.network.to(device)
+        self.bf16 = has_bf16(device)
+        keep_freed_memory()
+
+    def _forward(self, batch: Batch, embeddings: bool) -> torch.Tensor:
         device = self.network.shapes.device
         inputs = (torch.from_numpy(array).to(device) for array in batch.inputs)
         with torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
-            return self.network(*inputs).float()
+            return self.network(*inputs, embeddings=embeddings).float()
 
-    @staticmethod
-    def batches(windows: Windows) -> list[Batch]:
-        return list(windows.tight_batches(max_pieces=2048))
+    def batches(self, windows: Windows) -> list[Batch]:
+        return list(windows.tight_batches(max_pieces=2048 if self.network.shapes.is_cpu else 8192))
 
-    def run(self, batches: Sequence[Batch]) -> Iterator[np.ndarray]:
+    def run(self, batches: Sequence[Batch], *, embeddings: bool) -> Iterator[np.ndarray]:
         if os.getpid() != self._built_in:
             torch.set_num_threads(1)  # OpenMP would wait for threads that did not survive the fork
         self.network.eval()
         for batch in batches:
             with torch.no_grad():
-                states = self._forward(batch)
+                states = self._forward(batch, embeddings)
             yield states.cpu().numpy()
 
-    def begin_update(self, docs: Sequence[Doc]) -> tuple[Vectors, Callable[[Vectors], None]]:
+    def begin_update(self, docs: Sequence[Doc], channels: Collection[Channel], *, dropout: float) -> Update:
         windows, batches = self.plan(docs)
-        for module in self.network.modules():
-            module.training = True
-            if isinstance(module, torch.nn.Dropout):
-                module.p = self.dropout
-        states = [self._forward(batch) for batch in batches]
+        if not self.network.training or dropout != self._dropout:
+            self.network.train()
+            self._dropout = dropout
+            for module in self.network.modules():
+                if isinstance(module, torch.nn.Dropout):
+                    module.p = dropout
+        states = [self._forward(batch, "embeddings" in channels) for batch in batches]
+        pooled = windows.pool(batches, (state.detach().cpu().numpy() for state in states), self.pooled_width(channels))
+        d_pooled = np.zeros_like(pooled)
 
-        def backprop(d_vectors: Vectors) -> None:
-            for state, d_state in zip(states, windows.unpool(batches, d_vectors), strict=True):
+        def backward() -> None:
+            for state, d_state in zip(states, windows.unpool(batches, d_pooled), strict=True):
                 state.backward(torch.from_numpy(d_state).to(state.device))
 
-        return windows.pool(batches, (state.detach().cpu().numpy() for state in states), self.width), backprop
+        return Update(self.split(windows, pooled, channels), self.split(windows, d_pooled, channels), backward)
 
     def to_bytes(self) -> bytes:
         if not hasattr(self, "network"):

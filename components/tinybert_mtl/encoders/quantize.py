@@ -9,18 +9,18 @@ from typing import Any
 import nncf
 import openvino
 import torch
-import transformers
 from spacy.tokens import Doc
 
 from .int8 import Int8Engine
 from .pytorch import TorchEngine
+from .torch_setup import quieten_transformers
 
 
 def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
     """What an `Int8Engine` adopts. Each layer's scale is fixed on the `calibration` docs."""
     windows, _ = source.plan(calibration)
-    samples = [batch.inputs for batch in Int8Engine.batches(windows)]
-    transformers.logging.set_verbosity_error()
+    samples = [batch.inputs for batch in Int8Engine(source.window).batches(windows)]
+    quieten_transformers()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
         graph = openvino.convert_model(

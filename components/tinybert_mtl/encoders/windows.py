@@ -16,7 +16,7 @@ _OPS = NumpyOps()
 
 
 class Batch(NamedTuple):
-    """Windows as rows. `tokens` gives each position's token, or a spare one for markers and padding."""
+    """Windows as rows. `tokens` gives each position's row in the pooled states."""
 
     ids: np.ndarray
     shapes: np.ndarray
@@ -65,20 +65,25 @@ class Windows:
 
     def __init__(self, docs: Sequence[Doc], piecer: Piecer, size: int) -> None:
         pieces = piecer(docs)
-        self._size, self._doc_starts = size, pieces.doc_starts
-        self._n_tokens = n_tokens = pieces.doc_starts[-1]
-        # A window is a list of indices into these arrays, which end with the two markers and the padding.
-        self._start, self._end, self._pad = range(len(pieces.ids), len(pieces.ids) + 3)
-        self._ids = np.append(pieces.ids, [piecer.start_id, piecer.end_id, 0])
-        self._shapes = np.append(pieces.shapes, [0, 0, 0])
-        self._tokens = np.repeat(np.arange(n_tokens + 1, dtype=np.int32), [*np.diff(pieces.token_starts), 3])
+        self._size, self._doc_starts, self._n_separators = size, pieces.doc_starts, piecer.n_separators
+        # Pooled states have a row for each token, a spare one, and one for each doc's start marker.
+        self._spare = pieces.doc_starts[-1]
+        self._n_pooled = self._spare + 1 + len(docs)
+        # A window is a list of indices into these arrays, which end with the end marker, padding and the start markers.
+        self._end, self._pad, first_start = range(len(pieces.ids), len(pieces.ids) + 3)
+        self._ids = np.append(pieces.ids, [piecer.end_id, 0, *[piecer.start_id] * len(docs)])
+        self._shapes = np.append(pieces.shapes, [0] * (2 + len(docs)))
+        n_pieces = np.concatenate([np.diff(pieces.token_starts), [2], np.ones(len(docs), dtype=int)])
+        self._tokens = np.repeat(np.arange(self._n_pooled, dtype=np.int32), n_pieces)
         self._rows = [
-            row
-            for doc, (first, stop) in zip(docs, pairwise(pieces.doc_starts), strict=True)
+            [start, *row, self._end]
+            for start, (doc, (first, stop)) in enumerate(
+                zip(docs, pairwise(self._doc_starts), strict=True), first_start
+            )
             for row in self._doc_rows(doc, pieces.token_starts[first : stop + 1])
         ]
 
-    def _doc_rows(self, doc: Doc, token_starts: np.ndarray) -> list[list[int]]:
+    def _doc_rows(self, doc: Doc, token_starts: np.ndarray) -> list[Sequence[int]]:
         boundary = pair_boundary(doc)
         if boundary is None:
             return self._text_rows(doc, token_starts, 0, len(doc))
@@ -87,16 +92,17 @@ class Windows:
                 doc, token_starts, boundary, len(doc)
             )
         texts = range(token_starts[0], token_starts[boundary]), range(token_starts[boundary], token_starts[-1])
-        return [[self._start, *a, self._end, *b, self._end] for a, b in pair_windows(*texts, self._size - 3)]
+        between = [self._end] * self._n_separators
+        return [[*a, *between, *b] for a, b in pair_windows(*texts, self._size - 2 - len(between))]
 
-    def _text_rows(self, doc: Doc, token_starts: np.ndarray, first: int, end: int) -> list[list[int]]:
+    def _text_rows(self, doc: Doc, token_starts: np.ndarray, first: int, end: int) -> list[Sequence[int]]:
         start, stop, room = int(token_starts[first]), int(token_starts[end]), self._size - 2
         breaks = []
         if stop - start > room:
             breaks = [
                 int(token_starts[t.i + 1]) for t in doc[first:end] if t.text in (".", "!", "?") or "\n\n" in t.text
             ]
-        return [[self._start, *window, self._end] for window in text_windows(start, stop, room, breaks)]
+        return list(text_windows(start, stop, room, breaks))
 
     def tight_batches(self, max_pieces: int) -> Iterator[Batch]:
         """Windows of similar length together, each batch padded to its longest."""
@@ -131,21 +137,31 @@ class Windows:
         segments = (is_end.cumsum(axis=1) - is_end) * mask
         return Batch(self._ids[index], self._shapes[index], segments, mask.astype(np.float32), self._tokens[index])
 
-    def pool(self, batches: Sequence[Batch], states: Iterable[np.ndarray], width: int) -> list[np.ndarray]:
-        """Each token's mean state over its pieces, in every window that holds them. A token with no pieces (white
-        space, invisible characters) gets zeros, which is how heads know to pass over it."""
-        sums = np.zeros((self._n_tokens + 1, width), dtype=np.float32)
+    def pool(self, batches: Sequence[Batch], states: Iterable[np.ndarray], width: int) -> np.ndarray:
+        """Each token's mean state over its pieces, in every window that holds them, and each doc's mean state of the
+        start marker. A token with no pieces (white space, invisible characters) gets zeros, which is how heads know
+        to pass over it."""
+        sums = np.zeros((self._n_pooled, width), dtype=np.float32)
         for batch, state in zip(batches, states, strict=True):
             _OPS.scatter_add(sums, batch.tokens.ravel(), state.reshape(-1, width))
-        shares = self._shares(batches)
-        return [sums[start:stop] * shares[start:stop] for start, stop in pairwise(self._doc_starts)]
+        sums *= self._shares(batches)
+        return sums
 
-    def unpool(self, batches: Sequence[Batch], d_vectors: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def unpool(self, batches: Sequence[Batch], d_pooled: np.ndarray) -> list[np.ndarray]:
         """The gradient of `pool`."""
-        d_sums = np.concatenate([*d_vectors, np.zeros((1, d_vectors[0].shape[1]), dtype=np.float32)])
-        d_sums *= self._shares(batches)
+        d_sums = d_pooled * self._shares(batches)
         return [d_sums[batch.tokens] for batch in batches]
 
+    def token_rows(self, pooled: np.ndarray) -> list[np.ndarray]:
+        """A view for each doc."""
+        return [pooled[start:stop] for start, stop in pairwise(self._doc_starts)]
+
+    def summary_rows(self, pooled: np.ndarray) -> list[np.ndarray]:
+        """A view of one row for each doc."""
+        return list(pooled[self._spare + 1 :, None])
+
     def _shares(self, batches: Sequence[Batch]) -> np.ndarray:
-        counts = np.bincount(np.concatenate([[self._n_tokens], *(batch.tokens.ravel() for batch in batches)]))
+        counts = np.bincount(
+            np.concatenate([[self._spare], *(b.tokens.ravel() for b in batches)]), None, self._n_pooled
+        )
         return 1 / np.maximum(counts, 1, dtype=np.float32)[:, None]

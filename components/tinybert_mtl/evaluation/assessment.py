@@ -1,41 +1,121 @@
 """One head on one set: its scores, a table by label, and its mistakes."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..data.augment import plain_example
+from ..data.corpus import Corpus
 from ..data.records import Record, Slot
+from ..data.shipped import ARTICLES
+from ..docs import pair_boundary
 from ..heads.base import Head
 from ..heads.ner import EntityTagger
-from ..heads.per_label import macro_f
+from ..heads.per_label import label_scores, macro_f
 from ..heads.regressor import Regressor
+from ..heads.running import heads_of
 from ..heads.tagger import Tagger
 from ..heads.textcat import TextClassifier
-from .scores import annotate_examples, measure_of
+from .confidence import Choices
+from .scores import Score, measure_of
+from .significance import Tally, f_score, pearson_tally, recall
+
+Marks = set[tuple[str, Hashable]]
+NOTHING = "(none)"
 
 
 @dataclass
 class Assessment:
+    """`examples` are annotated, and all have a label for `head`. `records` are their rows in a user's file."""
+
+    data: str
     head: Head
-    records: Sequence[Record]
     examples: list[Example]
-    scores: dict[str, float]
-    by_label: dict[str, PRFScore]
+    records: Sequence[Record] | None = None
+
+    @cached_property
+    def _marks(self) -> list[tuple[Marks, Marks]]:
+        examples = [] if isinstance(self.head, Regressor) else self.examples
+        return [
+            (self.head.marks(eg.predicted, eg.reference), self.head.marks(eg.reference, eg.reference))
+            for eg in examples
+        ]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """A regressor's predicted and gold values, as two rows."""
+        values = np.array([(self.head.read(eg.predicted), self.head.read(eg.reference)) for eg in self.examples], float)
+        return np.nan_to_num(values, nan=self.head.cfg["low"]).T
+
+    @cached_property
+    def tally(self) -> Tally:
+        if isinstance(self.head, Regressor):
+            return pearson_tally(*self.values)
+        counts = np.array([(len(found & gold), len(found), len(gold)) for found, gold in self._marks])
+        return Tally(counts, recall if measure_of(self.head) == "accuracy" else f_score)
+
+    @cached_property
+    def by_label(self) -> dict[str, PRFScore]:
+        return label_scores(self._marks)
+
+    @cached_property
+    def choices(self) -> Choices | None:
+        """None unless the head picks one label for each example."""
+        head = self.head
+        if not isinstance(head, TextClassifier) or head.cfg["multi_label"]:
+            return None
+        targets = np.array([head.targets(gold) for _, gold in head.labelled(self.examples)])
+        blank = dict.fromkeys(head.labels, 1.0)
+        rows = np.array([list((head.probabilities(eg.predicted) or blank).values()) for eg in self.examples])
+        rows = np.where(np.isnan(targets), 0, np.maximum(rows, 1e-30))
+        (known,) = rows.any(axis=0).nonzero()
+        probabilities = rows[:, known] / rows.sum(axis=1, keepdims=True)
+        return Choices([head.labels[i] for i in known], probabilities, np.nanargmax(targets[:, known], axis=1))
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """By measure, the main one first."""
+        scores = {measure_of(self.head): float(self.tally.score())}
+        if isinstance(self.head, TextClassifier):
+            scores["macro F1"] = macro_f(self.by_label) or 0.0
+        if self.choices:
+            scores["calibration error"] = self.choices.calibration_error()
+        return scores
+
+    @cached_property
+    def rows(self) -> list[Score]:
+        where = {"data": self.data, "rows": len(self.examples), "head": self.head.name}
+        rows: list[Any] = [{**where, "measure": measure, "score": score} for measure, score in self.scores.items()]
+        rows[0]["interval"] = list(self.tally.interval())
+        return rows
+
+    def confusion(self) -> Counter[tuple[str, str]]:
+        """How often each gold label met each predicted one in the same place."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for marks in self._marks:
+            found, gold = ({place: label for label, place in side} for side in marks)
+            counts.update((gold.get(place, NOTHING), found.get(place, NOTHING)) for place in found.keys() | gold.keys())
+        return counts
 
     def mistakes(self) -> list[dict[str, Any]]:
         """Worst first: by the size of the error, the confidence in a wrong label, or the number of wrong tokens."""
         found = []
-        for record, example in zip(self.records, self.examples, strict=True):
-            severity, gold, predicted = _mistake(self.head, example)
+        for i, example in enumerate(self.examples):
+            severity, gold, predicted = _mistake(
+                self.head, example, *(self._marks[i] if self._marks else (set(), set()))
+            )
             if severity:
-                texts = dict(zip(("text", "text2"), record.texts, strict=False))
-                found.append({"line": record.line, **texts, "gold": gold, "predicted": predicted, "severity": severity})
+                line, texts = (self.records[i].line, self.records[i].texts) if self.records else (None, _texts(example))
+                where = {"line": line, **dict(zip(("text", "text2"), texts, strict=False))}
+                found.append({**where, "gold": gold, "predicted": predicted, "severity": severity})
         return sorted(found, key=lambda mistake: -mistake["severity"])
 
 
@@ -45,24 +125,48 @@ def gold_slot(head: Head) -> Slot:
     return "spans" if isinstance(head, EntityTagger) else "named_cats" if isinstance(head, TextClassifier) else "value"
 
 
-def assess(nlp: Language, head: Head, records: Sequence[Record]) -> Assessment:
+def assess(nlp: Language, head: Head, records: Sequence[Record], data: str) -> Assessment:
     """Token tasks are scored on the file's own tokens."""
-    examples = [plain_example(record.to_doc(nlp, {head.name: gold_slot(head)})) for record in records]
-    annotate_examples(nlp, examples)
-    scores = {measure_of(head): head.score(examples)[head.score_key] or 0.0}
-    by_label = {} if isinstance(head, Regressor) else head.label_scores(examples)
-    if isinstance(head, TextClassifier):
-        scores["macro F1"] = macro_f(by_label) or 0.0
-    return Assessment(head, records, examples, scores, by_label)
+    record_of = {plain_example(record.to_doc(nlp, {head.name: gold_slot(head)})): record for record in records}
+    _annotate(nlp, record_of)
+    examples = [example for example, _ in head.labelled(record_of)]
+    if not examples:
+        raise ValueError(f"No row of {data} has a label for '{head.name}'.")
+    return Assessment(data, head, examples, [record_of[example] for example in examples])
 
 
-def _mistake(head: Head, example: Example) -> tuple[float, Any, Any]:
+def assess_corpus(
+    nlp: Language, corpus: Corpus, split: str = "test", sets: Sequence[str] | None = None
+) -> Iterator[Assessment]:
+    """Each head on each set that has labels for it. Token tasks are scored on the data's own tokens; whole articles go
+    in as raw text."""
+    heads = [head for head in heads_of(nlp) if not head.only_trains]
+    for name in corpus.sizes(split, sets):
+        examples = [
+            Example(nlp.make_doc(gold.text), gold) if name == ARTICLES else plain_example(gold)
+            for gold in corpus.docs(split, name, nlp.vocab)
+        ]
+        labelled = {head: [example for example, _ in head.labelled(examples)] for head in heads}
+        _annotate(nlp, examples if any(labelled.values()) else ())
+        yield from (Assessment(name, head, own) for head, own in labelled.items() if own)
+
+
+def _annotate(nlp: Language, examples: Iterable[Example]) -> None:
+    for doc in nlp.pipe(example.predicted for example in examples):
+        doc.tensor = doc.tensor[:0].copy()  # a large set's vectors would take gigabytes
+
+
+def _texts(example: Example) -> tuple[str, ...]:
+    doc, boundary = example.reference, pair_boundary(example.reference)
+    return (doc.text,) if boundary is None else (doc[1:boundary].text, doc[boundary + 1 :].text)
+
+
+def _mistake(head: Head, example: Example, found: Marks, wanted_marks: Marks) -> tuple[float, Any, Any]:
     """How bad it is (0 if it is none), then the gold and the prediction where they differ."""
     predicted, gold = example.predicted, example.reference
     if isinstance(head, Regressor):
         value, wanted = head.read(predicted) or 0.0, head.read(gold) or 0.0
         return round(abs(value - wanted), 4), wanted, round(value, 4)
-    found, wanted_marks = head.marks(predicted, gold), head.marks(gold, gold)
     if found == wanted_marks:
         return 0, None, None
     if isinstance(head, TextClassifier):

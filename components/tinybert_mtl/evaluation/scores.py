@@ -1,18 +1,18 @@
-"""A pipeline's scores on each set of a corpus."""
+"""A score as it is stored, and the figures of the paper to set beside it."""
 
-from collections.abc import Iterable, Iterator
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-from spacy.language import Language
-from spacy.training import Example
-
-from ..data.augment import plain_example
-from ..data.corpus import Corpus
-from ..data.shipped import ARTICLES
 from ..heads.base import Head
-from ..heads.running import heads_of
 
 _MEASURES = {"acc": "accuracy", "pearson": "Pearson", "f": "entity F1"}
+
+# Le and Le's dev scores, by model and by the set's name in the corpus.
+PAPER = {
+    "TinyBERT, joint": {"sst2": 0.8704, "qqp": 0.8737, "stsb": 0.8624},
+    "TinyBERT, then fine-tuned": {"sst2": 0.8922, "qqp": 0.8822, "stsb": 0.8690},
+    "BERT-base, joint": {"sst2": 0.913, "qqp": 0.904, "stsb": 0.885},
+    "BERT-base, single task": {"sst2": 0.927, "qqp": 0.913, "stsb": 0.894},
+}
 
 
 class Score(TypedDict):
@@ -21,27 +21,9 @@ class Score(TypedDict):
     head: str
     measure: str
     score: float
+    interval: NotRequired[list[float]]
+    """The 95% bootstrap interval of a head's main measure."""
 
 
 def measure_of(head: Head) -> str:
     return "micro F1" if head.cfg.get("multi_label") else _MEASURES[head.score_key.rsplit("_", 1)[1]]
-
-
-def annotate_examples(nlp: Language, examples: Iterable[Example]) -> None:
-    for doc in nlp.pipe(example.predicted for example in examples):
-        doc.tensor = doc.tensor[:0].copy()  # a large set's vectors would take gigabytes
-
-
-def score_corpus(nlp: Language, corpus: Corpus, split: str = "test") -> Iterator[Score]:
-    """Token tasks are scored on the data's own tokens; whole articles go in as raw text."""
-    heads = heads_of(nlp)
-    for name, size in corpus.sizes(split).items():
-        examples = [
-            Example(nlp.make_doc(gold.text), gold) if name == ARTICLES else plain_example(gold)
-            for gold in corpus.docs(split, name, nlp.vocab)
-        ]
-        annotate_examples(nlp, examples)
-        for head in heads:
-            score = head.score(examples)[head.score_key]
-            if score is not None:
-                yield Score(data=name, rows=size, head=head.name, measure=measure_of(head), score=score)

@@ -1,7 +1,7 @@
 """What all heads share: the spaCy component contract around a network, its targets and its loss."""
 
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import Any
 
@@ -13,11 +13,12 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer, set_dropout_rate
 
-from ..docs import batch_docs, doc_kind
+from ..docs import batch_docs, doc_kind, lesson_key
 from ..encoders.listener import Listener, missing_encoder_error
 from ..formats import FORMAT, Versioned
 from . import extensions
-from .losses import Loss, cross_entropy
+from .coaching import Coaching, Term
+from .losses import Loss, cross_entropy, distilled_cross_entropy, softmax
 from .networks import Scores
 from .per_label import label_scores
 
@@ -27,15 +28,20 @@ class Head(Versioned, TrainablePipe):
     (`decode`, `write`). One that is read through `._` also has `read`."""
 
     can_read: tuple[str, ...]
+    architecture: str | None = None
+    """The one it needs, if that is not the usual one for what it reads."""
+    only_trains = False
+    """Whether it is there for its loss alone, and is dropped at export."""
 
     def __init__(self, nlp: Language, model: Model, name: str, *, weight: float, **cfg: Any) -> None:
         super().__init__(nlp.vocab, model, name, format=FORMAT, labels=[], **cfg)
         if getattr(model, "reads", None) not in self.can_read:
             wanted = " or ".join(f"tinybert_mtl.{reads.title()}Head.v1" for reads in self.can_read)
-            raise ValueError(f"The head '{name}' needs the architecture {wanted}.")
+            raise ValueError(f"The head '{name}' needs the architecture {self.architecture or wanted}.")
         self.nlp = nlp
         self.weight = weight
         self.scorer = None
+        self.coaching = Coaching()
         self._has_gradient = False
         extensions.bind(self, nlp.vocab)
 
@@ -62,6 +68,13 @@ class Head(Versioned, TrainablePipe):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
         return cross_entropy(logits, targets)
 
+    def lesson(self, logits: np.ndarray) -> np.ndarray:
+        """What it passes on as a teacher, in a form that does not depend on its settings."""
+        return softmax(logits)
+
+    def lesson_loss(self, logits: np.ndarray, lessons: np.ndarray) -> Loss:
+        return distilled_cross_entropy(logits, lessons, self.coaching.temperature)
+
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[Any]:
         raise NotImplementedError
 
@@ -77,8 +90,9 @@ class Head(Versioned, TrainablePipe):
         raise NotImplementedError
 
     @property
-    def n_outputs(self) -> int:
-        return len(self.labels)
+    def outputs(self) -> Sequence[str]:
+        """The name of each column of scores."""
+        return self.labels
 
     # spaCy's contract.
 
@@ -92,7 +106,7 @@ class Head(Versioned, TrainablePipe):
 
     @property
     def reads_pairs(self) -> bool:
-        return self.model.reads == "pair"
+        return self.model.reads == "pair" and not self.only_trains
 
     def add_label(self, label: str) -> int:
         if label in self.cfg["labels"]:
@@ -118,13 +132,13 @@ class Head(Versioned, TrainablePipe):
         labels: Sequence[str] | None = None,
     ) -> None:
         if labels is None and not self.labels:
-            references = (example.reference for example in get_examples() if self._applies_to(example.reference))
+            references = (example.reference for example in get_examples() if self.applies_to(example.reference))
             labels = sorted({label for reference in references for label in self.labels_in(reference)})
         for label in labels or ():
             self.add_label(label)
-        if not self.n_outputs:
+        if not self.outputs:
             raise ValueError(f"The head '{self.name}' has no labels: no training example is labelled for it.")
-        self.model.set_dim("nO", self.n_outputs)
+        self.model.set_dim("nO", len(self.outputs))
         self.model.initialize(X=[example.predicted for example in islice(get_examples(), 10)])
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
@@ -134,7 +148,7 @@ class Head(Versioned, TrainablePipe):
     def predict(self, docs: Iterable[Doc]) -> list[Any]:
         """A prediction per doc; None for a blank text, and for a pair where a text is wanted or the reverse."""
         docs = list(docs)
-        own = [doc for doc in docs if self._applies_to(doc)]
+        own = [doc for doc in docs if not self.only_trains and self.applies_to(doc)]
         if not own:
             return [None] * len(docs)
         scores = self.model.predict(own)
@@ -164,31 +178,61 @@ class Head(Versioned, TrainablePipe):
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
-        golds = dict(self.labelled(examples))
+        golds, key = dict(self.labelled(examples)), lesson_key(self.name)
+        lessons = {eg: eg.predicted.user_data[key] for eg in examples if key in eg.predicted.user_data}
         # A stock listener takes whole batches only, and its encoder may be waiting for this head's gradient.
-        seen = list(golds) if isinstance(self.model.get_ref("tok2vec"), Listener) else examples
+        is_ours = isinstance(self.model.get_ref("tok2vec"), Listener)
+        seen = [example for example in examples if example in golds or example in lessons or not is_ours]
         if not any(len(example.predicted) for example in seen):
             return losses
         set_dropout_rate(self.model, drop)
-        docs = [example.predicted for example in seen]
-        scores, backprop = self.model.begin_update(docs)
-        targets = np.full_like(scores.logits, np.nan)
-        for example, rows in zip(seen, self.rows(docs), strict=True):
-            if example in golds:
-                targets[rows] = self.targets(golds[example])
-        known = scores.read & ~np.isnan(targets).all(axis=1)
-        d_logits = np.zeros_like(scores.logits)
-        if known.any():
-            loss, gradient = self.loss(scores.logits[known], targets[known])
-            share = len(golds) / len(examples)
-            d_logits[known] = gradient * share * self.weight
+        scores, backprop = self.model.begin_update([example.predicted for example in seen])
+        targets = {example: self.targets(gold) for example, gold in golds.items()}
+        loss, d_logits = self._loss_over(seen, scores, targets, self.loss)
+        lesson_loss, d_lessons = self._loss_over(seen, scores, lessons, self.lesson_loss)
+        if n_taught := len(golds.keys() | lessons.keys()):
+            # Each part is a mean over its own examples; together they are a mean over all.
+            of_gold, of_lessons = len(golds) / n_taught, len(lessons) / n_taught * self.lesson_weight
+            loss, d_logits = loss * of_gold + lesson_loss * of_lessons, d_logits * of_gold + d_lessons * of_lessons
+            share = n_taught / len(examples) if self.coaching.by_share else 1.0
             losses[self.name] += loss * share
             losses[share_key(self.name)] = losses.get(share_key(self.name), 0.0) + share
-            self._has_gradient = True
-        backprop(d_logits)
+
+            def learn(factor: float) -> None:
+                backprop(d_logits * np.float32(factor * share * self.weight))
+                self._has_gradient = True
+
+            self.coaching.submit(Term(self.name, loss, learn), balanced=not self.only_trains)
+        else:
+            backprop(d_logits)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
+
+    @property
+    def lesson_weight(self) -> float:
+        return self.coaching.logit_weight
+
+    def _loss_over(
+        self,
+        seen: Sequence[Example],
+        scores: Scores,
+        wanted: Mapping[Example, np.ndarray],
+        loss_function: Callable[[np.ndarray, np.ndarray], Loss],
+    ) -> Loss:
+        """The loss of the rows for which something is wanted, and the gradient of all rows."""
+        d_logits = np.zeros_like(scores.logits)
+        if not wanted:
+            return 0.0, d_logits
+        targets = np.full((len(d_logits), next(iter(wanted.values())).shape[-1]), np.nan, dtype=np.float32)
+        for example, rows in zip(seen, self.rows([example.predicted for example in seen]), strict=True):
+            if example in wanted:
+                targets[rows] = wanted[example]
+        known = scores.read & ~np.isnan(targets).all(axis=1)
+        if not known.any():
+            return 0.0, d_logits
+        loss, d_logits[known] = loss_function(scores.logits[known], targets[known])
+        return loss, d_logits
 
     def finish_update(self, sgd: Optimizer) -> None:
         if self._has_gradient:  # Adam's momentum would move a head that saw no example
@@ -199,7 +243,7 @@ class Head(Versioned, TrainablePipe):
 
     def labelled(self, examples: Iterable[Example]) -> list[tuple[Example, Any]]:
         """The examples that have a label for this head, each with that label."""
-        golds = ((example, self.gold(example)) for example in examples if self._applies_to(example.predicted))
+        golds = ((example, self.gold(example)) for example in examples if self.applies_to(example.predicted))
         return [(example, gold) for example, gold in golds if gold is not None]
 
     def label_scores(self, examples: Iterable[Example]) -> dict[str, PRFScore]:
@@ -211,7 +255,7 @@ class Head(Versioned, TrainablePipe):
         starts = np.cumsum([0, *map(len, docs)]).tolist() if self.model.reads == "token" else range(len(docs) + 1)
         return [slice(start, stop) for start, stop in pairwise(starts)]
 
-    def _applies_to(self, doc: Doc) -> bool:
+    def applies_to(self, doc: Doc) -> bool:
         return len(doc) > 0 and doc_kind(doc) == ("text" if self.model.reads == "token" else self.model.reads)
 
 

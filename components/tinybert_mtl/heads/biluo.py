@@ -3,6 +3,7 @@
 Tag 0 is "outside"; then each entity type has four: begin, inside, last and unit.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -54,3 +55,18 @@ def entities(tags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     position = np.where(tags > 0, (tags - 1) % 4, -1)
     first, last = ((position == 0) | (position == 3)).nonzero()[0], (position >= 2).nonzero()[0]
     return first, last, (tags[first] - 1) // 4
+
+
+def from_iob(probabilities: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """One sequence's probabilities of IOB1 or IOB2 tags as those of BILUO tags, with their names. Tokens are taken to
+    be independent."""
+    by_name = dict(zip(names, probabilities.T, strict=True))
+    nothing = np.zeros(len(probabilities))
+    columns = {name: column for name, column in by_name.items() if name[1:2] != "-"}
+    for label in dict.fromkeys(name[2:] for name in names if name[1:2] == "-"):
+        begin, inside = by_name.get(f"B-{label}", nothing), by_name.get(f"I-{label}", nothing)
+        after_own_kind, goes_on = np.append(0, begin + inside)[:-1], np.append(inside, 0)[1:]
+        starts, continues = begin + inside * (1 - after_own_kind), inside * after_own_kind
+        parts = starts * goes_on, continues * goes_on, continues * (1 - goes_on), starts * (1 - goes_on)
+        columns |= {f"{prefix}-{label}": part for prefix, part in zip(PREFIXES, parts, strict=True)}
+    return np.column_stack(list(columns.values())), list(columns)

@@ -4,17 +4,19 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import filter_spans
 from thinc.api import Model
 
+from ..docs import has_same_tokens
 from .base import Head
 from .biluo import PREFIXES, best_tags, entities
 from .networks import Scores, default_model
 from .per_label import overall
-from .tokenwise import has_same_tokens, one_hot, token_offsets
+from .tokenwise import gold_tokens, one_hot, token_offsets
 
 Entity = tuple[int, int, str]
 
@@ -25,8 +27,8 @@ class EntityTagger(Head):
     can_read = ("token",)
 
     @property
-    def n_outputs(self) -> int:
-        return 1 + len(PREFIXES) * len(self.labels) if self.labels else 0
+    def outputs(self) -> list[str]:
+        return ["O", *(f"{prefix}-{label}" for label in self.labels for prefix in PREFIXES)] if self.labels else []
 
     @property
     def score_key(self) -> str:
@@ -42,12 +44,12 @@ class EntityTagger(Head):
         if spans is None:
             return None
         unset = self.name not in example.reference.spans
-        tags: list[str | None] = [None if unset and not token.ent_iob else "O" for token in example.reference]
+        tags: list[str | None] = [None if unset and not iob else "O" for iob in example.reference.to_array(ENT_IOB)]
         if has_same_tokens(example):
             extents = [(list(range(span.start, span.end)), span.label_) for span in spans]
         else:
-            x2y, y2x = example.alignment.x2y, example.alignment.y2x
-            tags = ["O" if all(tags[i] for i in x2y[token.i]) else None for token in example.predicted]
+            y2x = example.alignment.y2x
+            tags = ["O" if all(tags[i] for i in indices) else None for indices in gold_tokens(example)]
             # An entity that cuts a token takes the whole token.
             extents = [(sorted(set(y2x[span.start : span.end].ravel().tolist())), span.label_) for span in spans]
         for tokens, label in extents:
@@ -63,7 +65,7 @@ class EntityTagger(Head):
         def index(tag: str) -> int:
             return 0 if tag == "O" else 1 + len(PREFIXES) * self.label_index(tag[2:]) + PREFIXES.index(tag[0])
 
-        return one_hot([index(tag) if tag else None for tag in gold], self.n_outputs)
+        return one_hot([index(tag) if tag else None for tag in gold], len(self.outputs))
 
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[list[Entity]]:
         doc_starts = np.array([rows.start for rows in self.rows(docs)])

@@ -27,30 +27,33 @@ class Scores(NamedTuple):
 @registry.architectures("tinybert_mtl.TokenHead.v1")
 def build_token_head(tok2vec: Model, hidden: int = 0) -> Model:
     """Scores each token's vector."""
-    return _build("token", tok2vec, _token_features, _output(hidden), n_vectors=1)
+    return _build("token", tok2vec, _output(hidden))
 
 
 @registry.architectures("tinybert_mtl.TextHead.v1")
 def build_text_head(tok2vec: Model, hidden: int = 0) -> Model:
-    """Scores the mean of a text's token vectors."""
-    return _build("text", tok2vec, _text_features, _output(hidden), n_vectors=1)
+    """Scores the mean of a text's token vectors or, with a listener to the channel "summary", its `[CLS]` state."""
+    return _build("text", tok2vec, _output(hidden))
 
 
 @registry.architectures("tinybert_mtl.PairHead.v1")
 def build_pair_head(tok2vec: Model, hidden: int = 0) -> Model:
-    """Scores the mean, the absolute difference and the product of two texts' mean vectors."""
-    return _build("pair", tok2vec, _pair_features, _output(hidden), n_vectors=3)
+    """Scores the mean, the absolute difference and the product of two texts' mean vectors or, with a listener to the
+    channel "summary", the pair's `[CLS]` state."""
+    return _build("pair", tok2vec, _output(hidden))
 
 
-@registry.architectures("tinybert_mtl.MatchHead.v1")
-def build_match_head(tok2vec: Model) -> Model:
-    """Gives two texts' mean vectors side by side, as they are."""
-    identity = noop()
-    return _build("match", tok2vec, _match_features, identity, n_vectors=2)
+@registry.architectures("tinybert_mtl.Features.v1")
+def build_features(tok2vec: Model, reads: str) -> Model:
+    """Gives the features that a head of "token", "text" or "pair" would score; for "match", two texts' mean vectors
+    side by side."""
+    if reads not in _FEATURES:
+        raise ValueError(f"tinybert_mtl.Features.v1 cannot read '{reads}'. Choose one of {list(_FEATURES)}.")
+    return _build(reads, tok2vec, noop())
 
 
-def default_model(architecture: str) -> dict[str, Any]:
-    return {"@architectures": architecture, "tok2vec": {"@architectures": "tinybert_mtl.Listener.v1"}}
+def default_model(architecture: str, **settings: Any) -> dict[str, Any]:
+    return {"@architectures": architecture, "tok2vec": {"@architectures": "tinybert_mtl.Listener.v1"}, **settings}
 
 
 class HeadNetwork(Model):
@@ -70,7 +73,7 @@ def _output(hidden: int) -> Model:
         )
 
 
-def _build(reads: str, tok2vec: Model, features: Callable[..., Features], output: Model, *, n_vectors: int) -> Model:
+def _build(reads: str, tok2vec: Model, output: Model) -> Model:
     model = HeadNetwork(
         f"{reads}-head",
         _forward,
@@ -78,9 +81,13 @@ def _build(reads: str, tok2vec: Model, features: Callable[..., Features], output
         dims={"nI": None, "nO": None},
         layers=[tok2vec, output],
         refs={"tok2vec": tok2vec},
-        attrs={"label_counts": []},
+        attrs={"label_counts": [], "dropout_rate": 0.0},
     )
-    model.reads, model.features, model.n_vectors = reads, features, n_vectors
+    has_one_row = getattr(tok2vec, "channel", None) == "summary"
+    if has_one_row and reads not in ("text", "pair"):
+        raise ValueError(f"A {reads} head needs a vector for each token, so it cannot listen to the channel 'summary'.")
+    model.reads = reads
+    model.features, model.n_vectors = _FEATURES["text" if has_one_row else reads]
     return model
 
 
@@ -100,10 +107,16 @@ def _forward(model: HeadNetwork, docs: list[Doc], is_train: bool) -> tuple[Score
     vectors, backprop_vectors = tok2vec(docs, is_train)
     width = model.get_dim("nI")
     features, read, backprop_features = model.features(docs, [to_numpy(rows).reshape(-1, width) for rows in vectors])
-    logits, backprop_output = output(features, is_train)
+    rate = model.attrs["dropout_rate"] if is_train else 0.0
+    kept = _OPS.get_dropout_mask(features.shape, rate) if rate else None
+    logits, backprop_output = output(features if kept is None else features * kept, is_train)
 
     def backprop(d_logits: np.ndarray) -> Any:
-        return backprop_vectors([tok2vec.ops.asarray(rows) for rows in backprop_features(backprop_output(d_logits))])
+        d_features = backprop_output(d_logits)
+        d_vectors = backprop_features(d_features if kept is None else d_features * kept)
+        return backprop_vectors(
+            d_vectors if isinstance(tok2vec.ops, NumpyOps) else [*map(tok2vec.ops.asarray, d_vectors)]
+        )
 
     return Scores(logits, read), backprop
 
@@ -153,3 +166,12 @@ def _pair_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
 
 def _is_read(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows) > 0
+
+
+# With the number of vectors that stand side by side in a row of features.
+_FEATURES: dict[str, tuple[Callable[[Sequence[Doc], Vectors], Features], int]] = {
+    "token": (_token_features, 1),
+    "text": (_text_features, 1),
+    "pair": (_pair_features, 3),
+    "match": (_match_features, 2),
+}

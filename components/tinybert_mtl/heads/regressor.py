@@ -14,15 +14,12 @@ from .base import Head
 from .losses import Loss, squared_error
 from .networks import Scores, default_model
 
-# The range spans this many units of the network's output, which gives typical targets a variance near one.
-_SPREAD = 10 / 3
-
 
 class Regressor(Head):
-    """Gives a number between `low` and `high`."""
+    """Gives a number between `low` and `high`. That range spans `spread` units of the network's output."""
 
     can_read = ("pair", "text")
-    n_outputs = 1
+    outputs = ("value",)
 
     @property
     def extension_owners(self) -> tuple[type, ...]:  # type: ignore[override]
@@ -42,13 +39,22 @@ class Regressor(Head):
         low, high = self.cfg["low"], self.cfg["high"]
         if not low <= gold <= high:
             raise ValueError(f"The head '{self.name}' met the score {gold}, outside its `low` {low} and `high` {high}.")
-        return np.array([((gold - low) / (high - low) - 0.5) * _SPREAD])
+        return self._as_outputs(np.array([gold]))
+
+    def _as_outputs(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.cfg["low"]) / (self.cfg["high"] - self.cfg["low"]) - 0.5) * self.cfg["spread"]
 
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
         return squared_error(logits, targets)
 
+    def lesson(self, logits: np.ndarray) -> np.ndarray:
+        return np.interp(logits, [-self.cfg["spread"] / 2, self.cfg["spread"] / 2], [self.cfg["low"], self.cfg["high"]])
+
+    def lesson_loss(self, logits: np.ndarray, lessons: np.ndarray) -> Loss:
+        return squared_error(logits, self._as_outputs(lessons))
+
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[float | None]:
-        values = np.interp(scores.logits[:, 0], [-_SPREAD / 2, _SPREAD / 2], [self.cfg["low"], self.cfg["high"]])
+        values = self.lesson(scores.logits)[:, 0]
         return [value if read else None for value, read in zip(values.tolist(), scores.read, strict=True)]
 
     def write(self, doc: Doc, prediction: float) -> None:
@@ -74,11 +80,12 @@ class Regressor(Head):
         "symmetric": True,
         "low": 0.0,
         "high": 5.0,
+        "spread": 10 / 3,  # gives typical targets a variance near one
     },
 )
 def make_regressor(
-    nlp: Language, name: str, model: Model, weight: float, symmetric: bool, low: float, high: float
+    nlp: Language, name: str, model: Model, weight: float, symmetric: bool, low: float, high: float, spread: float
 ) -> Regressor:
     if low >= high:
         raise ValueError(f"The head '{name}' needs `low` below `high`, but has {low} and {high}.")
-    return Regressor(nlp, model, name, weight=weight, symmetric=symmetric, low=low, high=high)
+    return Regressor(nlp, model, name, weight=weight, symmetric=symmetric, low=low, high=high, spread=spread)

@@ -5,17 +5,18 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from spacy.attrs import POS, TAG
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc, Token
 from spacy.training import Example
 from thinc.api import Model
 
-from ..docs import value_key
+from ..docs import has_same_tokens, value_key
 from .base import Head, is_taken
 from .networks import Scores, default_model
 from .per_label import overall
-from .tokenwise import has_same_tokens, one_hot, token_offsets
+from .tokenwise import gold_tokens, one_hot, token_offsets
 
 _OWNED = {"tag": "token.tag", "pos": "token.pos", "extension": None}
 # For tokens that the encoder does not read: white space, and invisible characters.
@@ -44,10 +45,10 @@ class Tagger(Head):
         return super().add_label(label)
 
     def tags(self, doc: Doc) -> list[str | None]:
-        if self.cfg["owns"] == "token.tag":
-            return [token.tag_ or None for token in doc]
-        if self.cfg["owns"] == "token.pos":
-            return [token.pos_ or None for token in doc]
+        if self.cfg["owns"]:
+            strings = doc.vocab.strings
+            keys = doc.to_array(TAG if self.cfg["owns"] == "token.tag" else POS).tolist()
+            return [strings[key] if key else None for key in keys]
         return list(doc.user_data.get(value_key(self.name), [None] * len(doc)))
 
     def gold(self, example: Example) -> list[str | None] | None:
@@ -57,7 +58,7 @@ class Tagger(Head):
         if has_same_tokens(example):
             return tags
         # A token that joins gold tokens with different tags has no right answer.
-        aligned = ({tags[i] for i in example.alignment.x2y[token.i]} for token in example.predicted)
+        aligned = ({tags[i] for i in indices} for indices in gold_tokens(example))
         return [candidates.pop() if len(candidates) == 1 else None for candidates in aligned]
 
     def labels_in(self, reference: Doc) -> Iterable[str]:

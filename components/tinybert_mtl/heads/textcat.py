@@ -9,9 +9,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from thinc.api import Model
 
-from ..docs import named_key
+from ..docs import named_key, words_and_spaces
 from .base import Head, is_taken
-from .losses import Loss, binary_cross_entropy, cross_entropy, log_softmax, sigmoid
+from .losses import Loss, binary_cross_entropy, cross_entropy, sigmoid, softmax
 from .networks import Scores, default_model
 from .per_label import macro_f, overall
 from .running import run_heads
@@ -64,7 +64,8 @@ class TextClassifier(Head):
     def targets(self, gold: dict[str, float]) -> np.ndarray:
         row = np.full(len(self.labels), np.nan)
         for label, probability in gold.items():
-            row[self.label_index(label)] = probability
+            if probability or label in self.cfg["labels"]:
+                row[self.label_index(label)] = probability
         return row
 
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
@@ -84,8 +85,16 @@ class TextClassifier(Head):
             return binary_cross_entropy(logits, targets, weights)
         return cross_entropy(logits, targets * weights)
 
+    def lesson(self, logits: np.ndarray) -> np.ndarray:
+        return sigmoid(logits) if self.cfg["multi_label"] else softmax(logits)
+
+    def lesson_loss(self, logits: np.ndarray, lessons: np.ndarray) -> Loss:
+        if self.cfg["multi_label"]:
+            return binary_cross_entropy(logits, lessons, np.ones(len(self.labels)))
+        return super().lesson_loss(logits, lessons)
+
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[dict[str, float] | None]:
-        rows = sigmoid(scores.logits) if self.cfg["multi_label"] else np.exp(log_softmax(scores.logits))
+        rows = self.lesson(scores.logits)
         keys = self._keys
         return [
             dict(zip(keys, row, strict=True)) if read else None
@@ -116,7 +125,7 @@ class TextClassifier(Head):
 
     def _classify_alone(self, span: Span) -> Doc:
         # The span's vectors in `doc.tensor` are coloured by the text around it, so it is read again.
-        doc = Doc(self.vocab, words=[token.text for token in span], spaces=[bool(token.whitespace_) for token in span])
+        doc = Doc(self.vocab, *words_and_spaces(span))
         (classified,) = run_heads(self.nlp, [self], [doc], batch_size=1)
         return classified
 

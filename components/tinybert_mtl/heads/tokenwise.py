@@ -1,16 +1,18 @@
 """What the token tagger and the entity tagger share."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
-from spacy.attrs import LENGTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
 
-def has_same_tokens(example: Example) -> bool:
-    """If so, gold carries over by position, without the cost of an alignment."""
-    return np.array_equal(example.predicted.to_array(LENGTH), example.reference.to_array(LENGTH))
+def gold_tokens(example: Example) -> list[list[int]]:
+    """For each predicted token, the gold tokens that it overlaps."""
+    x2y = example.alignment.x2y
+    indices = x2y.data.ravel().tolist()
+    return [indices[start:stop] for start, stop in pairwise([0, *x2y.lengths.cumsum().tolist()])]
 
 
 def token_offsets(doc: Doc) -> list[int]:

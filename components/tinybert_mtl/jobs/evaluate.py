@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from spacy.language import Language
 
@@ -17,20 +18,29 @@ from ..heads.base import Head
 from ..heads.running import heads_of
 from ..outputs.results import Entry, Layout
 from ..outputs.target import Target
+from ..reports.evaluation import report_evaluation
 from .pipelines import load_pipeline
 
 MAX_MISTAKES = 500
 
 
+class Evaluated(NamedTuple):
+    assessment: Assessment
+    mistakes: Path | None
+    report: Path
+
+
 def evaluate_file(
-    model: str, task: Task, *, label_map: Mapping[str, str], mistakes: Path | None, overwrite: bool
-) -> tuple[Assessment, Path | None]:
-    """`task.train` is the file, and `task.name` the head if the file could suit several. Returns where the worst
-    mistakes went, too."""
-    if mistakes is None:
-        names = (Path(f"{task.train.name.split('.')[0]}-mistakes{f'-{n}' * (n > 1)}.csv") for n in count(1))
-        mistakes = next(path for path in names if overwrite or not path.exists())
-    target = Target(mistakes, source=task.train, overwrite=overwrite)
+    model: str, task: Task, *, label_map: Mapping[str, str], mistakes: Path | None, report: Path | None, overwrite: bool
+) -> Evaluated:
+    """`task.train` is the file, and `task.name` the head if the file could suit several."""
+    target = Target(
+        mistakes or _free_name(task.train, "mistakes", ".csv", overwrite), source=task.train, overwrite=overwrite
+    )
+    report = report or _free_name(task.train, "report", ".html", overwrite)
+    if report.suffix.lower() != ".html":
+        raise ValueError(f"The report {report} must end in .html.")
+    Target(report, source=task.train, overwrite=overwrite, documents=True)
     nlp = load_pipeline(model)
     head, labelled = _head_and_file(nlp, task, label_map)
     spellings = _spellings(head, labelled, label_map)
@@ -44,17 +54,23 @@ def evaluate_file(
     labelled.rename(spellings)
     # Data with no neutral class is scored as positive against negative; in any other case every label competes.
     classes = [label for label in head.labels if label != "neutral" or label in labelled.names()]
-    assessment = assess(nlp, head, as_gold(labelled, labelled.records, head.name, classes))
+    assessment = assess(nlp, head, as_gold(labelled, labelled.records, head.name, classes), task.train.name)
     worst = assessment.mistakes()[:MAX_MISTAKES]
     columns = ["line", "text", *["text2"] * head.reads_pairs, "gold", "predicted", "severity"]
     target.write(
         (Entry(fields=mistake, results={}, doc=None) for mistake in worst), Layout(columns, {}, can_fail=False)
     )
-    return assessment, target.path
+    report_evaluation(report, nlp.meta, [assessment])
+    return Evaluated(assessment, target.path, report)
+
+
+def _free_name(source: Path, kind: str, suffix: str, overwrite: bool) -> Path:
+    names = (Path(f"{source.name.split('.')[0]}-{kind}{f'-{n}' * (n > 1)}{suffix}") for n in count(1))
+    return next(path for path in names if overwrite or not path.exists())
 
 
 def _head_and_file(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[Head, Labelled]:
-    heads = {head.name: head for head in heads_of(nlp) if head.model.reads != "match"}
+    heads = {head.name: head for head in heads_of(nlp) if not head.only_trains}
     if task.name is None and len(heads) > 1:
         task = replace(task, name=_suited_head(nlp, heads, read_labelled(task, task.train), label_map))
     head = heads.get(task.name or next(iter(heads)))

@@ -17,7 +17,7 @@ def package_folder(
 ) -> Path:
     """A pipeline that still has its PyTorch encoder is exported first, on `corpus` or the one that its config names."""
     nlp = load_pipeline(str(folder))
-    if any(isinstance(pipe, Encoder) and hasattr(pipe.engine, "network") for _, pipe in nlp.components):
+    if any(isinstance(pipe, Encoder) and pipe.engine.can_learn for _, pipe in nlp.components):
         from ..release.export import to_int8_on_corpus
 
         nlp = to_int8_on_corpus(nlp, corpus or Path(nlp.config.interpolate()["paths"].get("corpus", "corpus")))

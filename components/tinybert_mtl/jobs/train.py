@@ -15,9 +15,9 @@ from ..data.own import OwnTask, load_tasks
 from ..data.tasks import Task, as_name
 from ..evaluation.assessment import Assessment, assess
 from ..evaluation.baseline import baseline_scores
-from ..evaluation.scores import Score
 from ..folders import replace_folder
 from ..heads.base import Head
+from ..reports.evaluation import report_evaluation
 from ..training.checkpoints import save_without_words
 from ..training.frozen import fit_frozen
 from ..training.recipe import head_config, training_config
@@ -59,10 +59,10 @@ def train_pipeline(
     baselines = [baseline_scores(task) for task in own]
     meta = {"name": as_name(output.resolve().name).removeprefix("en_"), "version": "0.1.0"}
     sources = [{"name": task.train.name, "author": "", "license": ""} for task in tasks]
-    work = output.with_name(f"{output.name}.training")
+    work = _work_folder(output)
     if nlp:
         _add_heads(nlp, own, lambda: deadline - time.monotonic())
-        nlp.meta.update(meta, sources=[*nlp.meta.get("sources", ()), *sources])
+        nlp.meta.update(meta, curves=[], sources=[*nlp.meta.get("sources", ()), *sources])
         config = None
     else:
         n_rows = sum(len(records) for task in own for records in task.splits)
@@ -74,15 +74,26 @@ def train_pipeline(
         config.to_disk(work / TRAINING_CONFIG, interpolate=False)
         nlp = _train_encoder(work)
     outcomes = [
-        Outcome(task, assess(nlp, _head(nlp, task), task.splits.test) if task.splits.test else None, baseline)
-        for task, baseline in zip(own, baselines, strict=True)
+        Outcome(t, assess(nlp, _head(nlp, t), t.splits.test, f"{t.name} dev") if t.splits.test else None, baseline)
+        for t, baseline in zip(own, baselines, strict=True)
     ]
-    nlp.meta["scores"] = [*nlp.meta.get("scores", ()), *(row for outcome in outcomes for row in _scores(outcome))]
+    assessments = [outcome.assessment for outcome in outcomes if outcome.assessment]
+    nlp.meta["scores"] = [*nlp.meta.get("scores", ()), *(row for result in assessments for row in result.rows)]
     with replace_folder(output, marker="config.cfg") as folder:
         save_without_words(nlp, folder)
         if config:
             config.to_disk(folder / TRAINING_CONFIG, interpolate=False)
+    report_evaluation(report_path(output), nlp.meta, assessments)
     return outcomes
+
+
+def report_path(output: Path) -> Path:
+    """Outside the pipeline, because it quotes the user's texts."""
+    return _work_folder(output) / "report.html"
+
+
+def _work_folder(output: Path) -> Path:
+    return output.with_name(f"{output.name}.training")
 
 
 def _check_output(output: Path, tasks: Sequence[Task], base: str | None, overwrite: bool) -> None:
@@ -119,9 +130,3 @@ def _add_heads(nlp: Language, tasks: Sequence[OwnTask], seconds_left: Callable[[
 
 def _head(nlp: Language, task: OwnTask) -> Head:
     return nlp.get_pipe(task.name)  # type: ignore[return-value]
-
-
-def _scores(outcome: Outcome) -> list[Score]:
-    name, n_rows = outcome.task.name, len(outcome.task.splits.test)
-    scores = outcome.assessment.scores if outcome.assessment else {}
-    return [Score(data=f"{name} dev", rows=n_rows, head=name, measure=m, score=score) for m, score in scores.items()]

@@ -1,7 +1,6 @@
 """A trained pipeline to one that runs without PyTorch and holds nothing of its training."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +8,36 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import load_model_from_config
-from spacy.vocab import Vocab
 from thinc.api import Config
 
+from ..data.augment import plain_example
 from ..data.corpus import Corpus
-from ..docs import pair_boundary
 from ..encoders.component import Encoder, library_requirement
 from ..encoders.pytorch import TorchEngine
 from ..encoders.quantize import quantize
 from ..folders import replace_folder
-from ..heads.vector import VectorObjective
+from ..heads.objectives import Objective
 from ..training.trainer import Trainer
+from .calibrate import calibrate
 
-_CALIBRATION_DOCS = 600
+_SAMPLE_DOCS = 600
 
 
 def export(trained: Path, corpus: Path, output: Path) -> None:
-    """Write the int8 pipeline to `output`. Its scales are fixed on texts from the corpus's training split."""
+    """Write the int8 pipeline to `output`. Its scales are fixed on texts from the corpus's training split, and its
+    probabilities on the validation split."""
     nlp = to_int8_on_corpus(spacy.load(trained), corpus)
     with replace_folder(output, marker="config.cfg") as folder:
         nlp.to_disk(folder)
 
 
 def to_int8_on_corpus(source: Language, corpus: Path) -> Language:
-    return to_int8(source, list(_calibration_docs(Corpus(corpus), source.vocab)))
+    docs = Corpus(corpus)
+    nlp = to_int8(source, list(docs.sample(source.vocab, _SAMPLE_DOCS)))
+    # The source's vocab, so that the new one learns no word of the corpus.
+    golds = (gold for name in docs.sizes("validation") for gold in docs.docs("validation", name, source.vocab))
+    calibrate(nlp, [plain_example(gold) for gold in golds])
+    return nlp
 
 
 def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
@@ -40,7 +45,7 @@ def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
     learnt = {name: engine for name, engine in engines.items() if isinstance(engine, TorchEngine)}
     if not learnt:
         raise ValueError("Only a pipeline with a tinybert_mtl.TorchEncoder.v1 encoder can be exported.")
-    names = [name for name, pipe in source.components if not isinstance(pipe, Trainer | VectorObjective)]
+    names = [name for name, pipe in source.components if not isinstance(pipe, Trainer | Objective)]
     trained_config = source.config.interpolate()
     components = {name: trained_config["components"][name] for name in names}
     for name, engine in learnt.items():
@@ -69,13 +74,3 @@ def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
 def _copy_state(source: Any, target: Any) -> None:
     if hasattr(source, "to_bytes"):
         target.from_bytes(source.to_bytes(exclude=["vocab"]), exclude=["vocab"])
-
-
-def _calibration_docs(corpus: Corpus, vocab: Vocab) -> Iterator[Doc]:
-    for name, size in corpus.sizes("train").items():
-        n_docs = _CALIBRATION_DOCS // len(corpus.sizes("train"))
-        stride = max(min(size, corpus.manifest["shard_size"]) // n_docs, 1)
-        docs = list(islice(corpus.docs("train", name, vocab), 0, stride * n_docs, stride))
-        yield from docs
-        if pair_boundary(docs[0]) is None:  # full windows too
-            yield Doc(vocab, words=[token.text for doc in docs[:16] for token in doc])

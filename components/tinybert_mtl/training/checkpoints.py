@@ -22,11 +22,17 @@ from ..formats import FORMAT, check_format
 
 
 def fingerprint(nlp: Language) -> str:
-    """Runs with the same config, corpus and backbone are the same run, on whichever device."""
+    """Runs with the same config, corpus, teachers and first weights are the same run, on whichever device."""
     config = nlp.config.interpolate()
     for component in config["components"].values():
         component.pop("gpu", None)
-    identity = [config, nlp.meta.get("corpus_checksum"), nlp.meta.get("backbone")]
+    starts = [settings.get("start_from") for settings in config["initialize"]["components"].values()]
+    starts += [component.get("model", {}).get("backbone") for component in config["components"].values()]
+    identity = [
+        config,
+        *map(nlp.meta.get, ("corpus_checksum", "backbone", "teachers")),
+        *map(weights_checksum, filter(None, starts)),
+    ]
     return hashlib.sha256(srsly.json_dumps(identity, sort_keys=True).encode()).hexdigest()
 
 
@@ -84,6 +90,24 @@ class RunFolder:
         if checkpoint is None:
             (self._latest / "checkpoint").unlink(missing_ok=True)
         return earlier
+
+
+def load_weights(nlp: Language, folder: Path) -> None:
+    """Give each pipe that has a model the weights of its namesake in a saved pipeline."""
+    for name, pipe in nlp.pipeline:
+        if hasattr(pipe, "model"):
+            if not (folder / name / "model").exists():
+                raise ValueError(f"{folder} holds no trained pipe '{name}' to start from.")
+            pipe.from_disk(folder / name, exclude=["vocab"])  # type: ignore[attr-defined]
+
+
+def weights_checksum(source: str) -> str:
+    """Of a pipeline's or a checkpoint's folder. A hub name stands for itself."""
+    checksum = hashlib.sha256()
+    for path in sorted(path for path in Path(source).rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            checksum.update(hashlib.file_digest(file, "sha256").digest())
+    return checksum.hexdigest() if Path(source).is_dir() else source
 
 
 def save_without_words(nlp: Language, folder: Path) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 
 from spacy.language import Language
 
+from ..heads.running import heads_of
 from . import state
-from .checkpoints import RunFolder, fingerprint
+from .checkpoints import RunFolder, fingerprint, load_weights
 from .trainer import trainer_of
 
 
@@ -32,7 +33,7 @@ class Run:
         self.history: list[dict[str, Any]] = []
         if summary and self.finished:
             self.history = summary["history"]
-            trainer.restore = self._load_best
+            trainer.restore = lambda: load_weights(nlp, self.folder.best)
         elif summary:
             checkpoint = self.folder.checkpoint()
             self.history = checkpoint["history"]
@@ -50,11 +51,6 @@ class Run:
     @property
     def _last_gain(self) -> int:
         return max(self.history, key=lambda evaluation: evaluation["score"])["step"]
-
-    def _load_best(self) -> None:
-        for name, pipe in self._nlp.pipeline:
-            if hasattr(pipe, "model"):
-                pipe.from_disk(self.folder.best / name, exclude=["vocab"])  # type: ignore[attr-defined]
 
     def is_new_step(self) -> bool:
         return not self.history or self.trainer.step > self.history[-1]["step"]
@@ -77,7 +73,8 @@ class Run:
         checkpoint = None
         if not self.finished:
             checkpoint = {"history": self.history, "position": trainer.position, "state": state.capture(trainer)}
-        self._nlp.meta["steps"] = step
+        curves = [[entry["step"], _head_scores(self._nlp, entry["scores"])] for entry in self.history]
+        self._nlp.meta.update(steps=step, curves=curves)
         return self.folder.save(
             {"finished": self.finished, "history": self.history},
             best=self._nlp if self.best["step"] == step else None,
@@ -88,3 +85,7 @@ class Run:
         """Rewrite the scores that spaCy's loop remembers, so that its patience runs out when this run ends."""
         offset = self.trainer.step - info["step"]
         info["checkpoints"][:] = [(self.best["score"], -math.inf if self.finished else self._last_gain - offset)]
+
+
+def _head_scores(nlp: Language, scores: dict[str, float]) -> dict[str, float]:
+    return {head.name: round(scores[head.score_key], 4) for head in heads_of(nlp) if head.score_key in scores}

@@ -21,6 +21,7 @@ def capture(trainer: Trainer) -> dict[str, Any]:
     return {
         "models": {name: model.to_bytes() for name, model in _thinc_models(trainer.nlp)},
         "thinc": thinc,
+        "balance": trainer.balance.state if trainer.balance else None,
         "encoder": trainer.optimizer.to_bytes() if trainer.optimizer else None,
     }
 
@@ -38,6 +39,8 @@ def restore(trainer: Trainer, state: dict[str, Any]) -> None:
                 del table[key]
             elif kind in stored:
                 table[key] = stored[kind].copy()
+    if trainer.balance:
+        trainer.balance.state = dict(state["balance"])
     if trainer.optimizer:
         trainer.optimizer.from_bytes(state["encoder"])
 

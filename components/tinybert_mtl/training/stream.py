@@ -12,9 +12,11 @@ from spacy.util import registry
 
 from ..data.augment import plain_example
 from ..data.corpus import Corpus
-from ..data.sampling import Mixture, sampling_shares
-from ..encoders.component import Encoder
+from ..data.sampling import Mixture, Position, equal_batches, sampling_shares
+from ..encoders.component import encoder_of
+from ..heads.objectives import Imitation
 from ..heads.running import heads_of
+from .teachers import add_labels, open_lessons
 from .trainer import POSITION, trainer_of
 
 Reader = Callable[[Language], Iterable[Example]]
@@ -22,48 +24,76 @@ Reader = Callable[[Language], Iterable[Example]]
 
 @registry.readers("tinybert_mtl.Mixture.v1")
 def make_mixture_reader(
-    path: str, exponent: float, batch_pieces: int, seed: int = 0, boosts: dict[str, float] | None = None
+    path: str,
+    exponent: float,
+    batch_pieces: int,
+    seed: int = 0,
+    boosts: dict[str, float] | None = None,
+    sets: list[str] | None = None,
 ) -> Reader:
-    """Interleaves the training sets without end, batch after batch. `boosts` multiplies a set's share."""
+    """Interleaves the training sets, or only `sets`, without end. `boosts` multiplies a set's share. If the config has
+    teachers, examples carry their lessons; a set with neither labels nor lessons is left out."""
 
     @cache  # every component reads the start of the stream when it initialises
     def mixture(nlp: Language) -> Mixture:
         corpus = Corpus(Path(path))
-        heads = heads_of(nlp)
-        shares = sampling_shares(corpus.sizes("train"), exponent, boosts or {})
+        lessons = open_lessons(nlp, corpus)
+        idle = [name for name in corpus.manifest["unlabelled"] if not (lessons and lessons.n_shards(name))]
+        sizes = {name: size for name, size in corpus.sizes("train", sets).items() if name not in idle}
+        shares = sampling_shares(sizes, exponent, boosts or {})
         if not shares:
-            raise ValueError(f"There is nothing to train on: every set in {path} has a boost of 0.")
-        return Mixture(corpus, nlp, shares, seed=seed, swap=all(head.cfg.get("symmetric", True) for head in heads))
+            raise ValueError(f"There is nothing to train on: every set in {path} has a boost of 0, or no labels.")
+        swap = all(head.cfg.get("symmetric", True) for head in heads_of(nlp))
+        return Mixture(corpus, nlp, shares, seed=seed, swap=swap, lessons=lessons)
 
     def read(nlp: Language) -> Iterator[Example]:
-        start = trainer.position if (trainer := trainer_of(nlp)) else (0, 0)
-        engine = next((pipe.engine for _, pipe in nlp.pipeline if isinstance(pipe, Encoder)), None)
-        piecer = getattr(engine, "piecer", None)
+        encoder = encoder_of(nlp)
+        piecer = getattr(encoder and encoder.engine, "piecer", None)
 
         def measure(doc: Doc) -> int:
             return 2 + (piecer.count(doc) if piecer else len(doc))
 
-        for position, batch in mixture(nlp).batches(start, batch_pieces, measure):
-            for example in batch:
-                example.predicted.user_data[POSITION] = position
-                yield example
+        return _with_positions(mixture(nlp).batches(_start(nlp), batch_pieces, measure))
 
     return read
 
 
+@registry.readers("tinybert_mtl.EqualBatches.v1")
+def make_equal_reader(path: str, sets: list[str], rows: int, seed: int = 0) -> Reader:
+    """Every batch has `rows` examples from each of `sets`, without augmentation."""
+
+    def read(nlp: Language) -> Iterator[Example]:
+        corpus = Corpus(Path(path))
+        names = list(corpus.sizes("train", sets))
+        return _with_positions(equal_batches(corpus, nlp, names, rows=rows, seed=seed, start=_start(nlp)))
+
+    return read
+
+
+def _start(nlp: Language) -> Position:
+    return trainer.position if (trainer := trainer_of(nlp)) else (0, 0)
+
+
+def _with_positions(batches: Iterable[tuple[Position, list[Example]]]) -> Iterator[Example]:
+    for position, batch in batches:
+        for example in batch:
+            example.predicted.user_data[POSITION] = position
+            yield example
+
+
 @registry.batchers("tinybert_mtl.MixtureBatches.v1")
 def make_batcher() -> Callable[[Iterable[Example]], Iterator[list[Example]]]:
-    """Passes on the batches that the mixture reader made; only a reader can see the encoder's word pieces."""
+    """Passes on the batches that a reader of ours made; only a reader can see the encoder's word pieces."""
     return lambda examples: (list(batch) for _, batch in groupby(examples, lambda eg: eg.predicted.user_data[POSITION]))
 
 
 @registry.readers("tinybert_mtl.Split.v1")
-def make_split_reader(path: str, split: str) -> Reader:
-    """All sets of one split, on the data's own tokens."""
+def make_split_reader(path: str, split: str, sets: list[str] | None = None) -> Reader:
+    """All sets of one split, or only `sets`, on the data's own tokens."""
 
     def read(nlp: Language) -> Iterator[Example]:
         corpus = Corpus(Path(path))
-        for name in corpus.sizes(split):
+        for name in corpus.sizes(split, sets):
             yield from map(plain_example, corpus.docs(split, name, nlp.vocab))
 
     return read
@@ -74,11 +104,14 @@ def make_corpus_callback(path: str) -> Callable[[Language], Language]:
     """Gives heads all their labels, where spaCy would show them only 100 examples, and the meta its sources."""
 
     def describe(nlp: Language) -> Language:
-        manifest = Corpus(Path(path)).manifest
-        for name, pipe in nlp.pipeline:
-            for label in manifest["labels"].get(name, ()):
-                pipe.add_label(label)  # type: ignore[attr-defined]
-        nlp.meta.update(manifest["meta"], corpus_checksum=manifest["checksum"])
+        corpus = Corpus(Path(path))
+        add_labels(nlp, corpus)
+        nlp.meta.update(corpus.manifest["meta"], corpus_checksum=corpus.manifest["checksum"])
+        if lessons := open_lessons(nlp, corpus):
+            nlp.meta["teachers"] = {pipe: manifest["origin"] for pipe, manifest in lessons.manifests.items()}
+            for head in heads_of(nlp):
+                if isinstance(head, Imitation) and head.name in lessons.manifests:
+                    head.cfg["width"] = lessons.width(head.name)
         return nlp
 
     return describe

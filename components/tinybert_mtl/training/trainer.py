@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
@@ -11,8 +12,12 @@ from spacy.training import Example
 from thinc.api import Optimizer, noop
 
 from ..data.sampling import Position
-from ..encoders.component import Encoder
+from ..encoders.component import encoder_of
 from ..formats import FORMAT
+from ..heads.coaching import Coaching
+from ..heads.running import heads_of
+from .balance import Balance, make_balance
+from .checkpoints import load_weights
 from .schedule import Schedule
 
 if TYPE_CHECKING:
@@ -23,15 +28,26 @@ POSITION = "tinybert_mtl.position"
 
 
 class Trainer(TrainablePipe):
-    """Steps the encoder after all heads have added their gradients, and scales every learning rate."""
+    """Weighs the heads' losses, steps the encoder after they have added their gradients, and scales every learning
+    rate."""
 
     def __init__(
-        self, nlp: Language, name: str, *, learn_rate: float, layer_decay: float, gpu: int, schedule: dict[str, Any]
+        self,
+        nlp: Language,
+        name: str,
+        *,
+        learn_rate: float,
+        gpu: int,
+        balance: Balance | None,
+        coaching: Coaching,
+        factors: dict[str, float],
+        schedule: dict[str, Any],
     ) -> None:
         super().__init__(nlp.vocab, noop(), name, format=FORMAT)
-        self.nlp, self.learn_rate, self.layer_decay, self.gpu = nlp, learn_rate, layer_decay, gpu
+        self.nlp, self.learn_rate, self.gpu, self.balance = nlp, learn_rate, gpu, balance
         self.scorer = None
-        self._schedule_settings = schedule
+        self._coaching, self._factors, self._schedule_settings = coaching, factors, schedule
+        self._coach_heads()
         self.step = -1
         """The last step taken."""
         self.position: Position = (0, 0)
@@ -40,9 +56,9 @@ class Trainer(TrainablePipe):
         self.restore: Callable[[], None] | None = None
         """If set, it replaces the next step. Only then is the optimiser that trains the heads known."""
 
-    @property
-    def encoder(self) -> Encoder | None:
-        return next((pipe for _, pipe in self.nlp.pipeline if isinstance(pipe, Encoder)), None)
+    def _coach_heads(self) -> None:
+        for head in heads_of(self.nlp):
+            head.coaching = self._coaching
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -51,12 +67,13 @@ class Trainer(TrainablePipe):
     @cached_property
     def optimizer(self) -> "EncoderOptimizer | None":
         """None if no encoder of ours is learning."""
-        encoder = self.encoder
-        if not encoder or not hasattr(encoder.engine, "network"):
+        encoder = encoder_of(self.nlp)
+        if not encoder or not encoder.engine.can_learn:
             return None
         from .optimizer import EncoderOptimizer
 
-        return EncoderOptimizer(encoder.engine, layer_decay=self.layer_decay, gpu=self.gpu)
+        encoder.engine.speed_up(self.gpu)
+        return EncoderOptimizer(encoder.engine, **self._factors)
 
     def __call__(self, doc: Doc) -> Doc:
         return doc
@@ -64,7 +81,14 @@ class Trainer(TrainablePipe):
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         return iter(stream)
 
-    def initialize(self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None) -> None:
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        start_from: str | None = None,
+    ) -> None:
+        """`start_from` is a trained pipeline's folder. Every pipe starts with the weights of its namesake there."""
         later = self.nlp.pipeline[self.nlp.pipe_names.index(self.name) + 1 :]
         if learners := [name for name, pipe in later if getattr(pipe, "is_trainable", False)]:
             raise ValueError(
@@ -73,6 +97,9 @@ class Trainer(TrainablePipe):
         training = self.nlp.config["training"]
         # The logger ends a run through spaCy's test of patience, which 0 would switch off.
         training["patience"] = training["patience"] or 10**9
+        self._coach_heads()
+        if start_from:
+            load_weights(self.nlp, Path(start_from))
         _ = self.optimizer  # built now, so that the first step already runs on its device and in its precision
 
     def update(
@@ -84,7 +111,12 @@ class Trainer(TrainablePipe):
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
         losses = {} if losses is None else losses
-        if encoder := self.encoder:
+        if self.balance and (terms := self._coaching.waiting):
+            weights = self.balance.weights({term.head: term.loss for term in terms})
+            for term in terms:
+                term.learn(weights[term.head])
+            terms.clear()
+        if encoder := encoder_of(self.nlp):
             encoder.backward()
             losses.setdefault(encoder.name, 0.0)
         losses.setdefault(self.name, 0.0)  # spaCy's loggers look up every trainable pipe
@@ -98,6 +130,8 @@ class Trainer(TrainablePipe):
                     f"'{self.name}' schedules the rate, so training.optimizer.learn_rate must be a number."
                 )
             self.sgd, self._head_rate = sgd, sgd.learn_rate
+        for head in heads_of(self.nlp) if self.balance else ():
+            head.finish_update(sgd)  # spaCy may have asked them before they had their gradients
         if self.optimizer:
             self.optimizer.step(self.learn_rate * self.schedule.rate_factor(self.step + 1))
         if self.restore:
@@ -119,6 +153,14 @@ def trainer_of(nlp: Language) -> Trainer | None:
     default_config={
         "learn_rate": 3e-4,
         "layer_decay": 0.8,
+        # Frozen, word embeddings keep unseen words in step with those seen, and halve the optimiser's work.
+        "word_factor": 0.0,
+        # The letter-case embedding starts from nothing, so it needs a higher rate than the pretrained layers.
+        "case_factor": 5.0,
+        "loss_balance": "fixed",
+        "by_share": True,
+        "logit_weight": 1.0,
+        "temperature": 1.0,
         "warmup": 0.06,
         "max_steps": 0,
         "max_minutes": 0.0,
@@ -130,10 +172,25 @@ def make_trainer(
     name: str,
     learn_rate: float,
     layer_decay: float,
+    word_factor: float,
+    case_factor: float,
+    loss_balance: str,
+    by_share: bool,
+    logit_weight: float,
+    temperature: float,
     warmup: float,
     max_steps: int,
     max_minutes: float,
     gpu: int,
 ) -> Trainer:
-    schedule = {"warmup": warmup, "max_steps": max_steps, "max_minutes": max_minutes}
-    return Trainer(nlp, name, learn_rate=learn_rate, layer_decay=layer_decay, gpu=gpu, schedule=schedule)
+    balance = make_balance(loss_balance)
+    return Trainer(
+        nlp,
+        name,
+        learn_rate=learn_rate,
+        gpu=gpu,
+        balance=balance,
+        coaching=Coaching(by_share, logit_weight, temperature, waiting=[] if balance else None),
+        factors={"layer_decay": layer_decay, "word_factor": word_factor, "case_factor": case_factor},
+        schedule={"warmup": warmup, "max_steps": max_steps, "max_minutes": max_minutes},
+    )

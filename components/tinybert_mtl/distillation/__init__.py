@@ -1,0 +1,1 @@
+"""Teachers, their cached outputs, and smaller students."""

@@ -1,0 +1,140 @@
+"""The plots of reports, as SVG."""
+
+import io
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.metrics import auc, roc_curve
+
+from ..evaluation.confidence import Choices
+from ..evaluation.scores import PAPER, Score
+from .page import Plot
+
+_STYLE: Any = {
+    "svg.fonttype": "none",  # the browser draws the text, in whatever script it is
+    "svg.hashsalt": "",
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+_MAX_LABELS, _MAX_CURVES, _MAX_POINTS = 14, 8, 2000
+_MAX_LABEL_LENGTH = 24
+_SQUARE = 3.7, 3.4
+
+
+@contextmanager
+def _drawing(
+    title: str, size: tuple[float, float] = _SQUARE, **settings: Any
+) -> Iterator[tuple[Any, Callable[[], Plot]]]:
+    """Axes, and the function that finishes them."""
+
+    def finish() -> Plot:
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        return Plot(title, svg.getvalue())
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # only the layout uses matplotlib's own font
+        figure = Figure(figsize=size, layout="constrained")
+        yield figure.add_subplot(title=title, **settings), finish
+
+
+def _short(label: str) -> str:
+    label = "".join(filter(str.isprintable, label))
+    return label if len(label) <= _MAX_LABEL_LENGTH else f"{label[: _MAX_LABEL_LENGTH - 1]}…"
+
+
+def against_paper(title: str, models: Mapping[str, Mapping[str, Score]]) -> Plot:
+    """`models` gives each one's main score by set."""
+    titles = {"sst2": "SST-2\naccuracy", "qqp": "QQP\naccuracy", "stsb": "STS-B\nPearson"}
+    sets = [name for name in titles if any(name in scores for scores in models.values())]
+    with _drawing(title, (7.4, 1.2 + 0.6 * len(sets)), xlabel="dev score; bars are 95% bootstrap intervals") as (
+        axes,
+        finish,
+    ):
+        for offset, (model, scores) in enumerate(models.items()):
+            rows = [(y + 0.17 * offset, scores[name]) for y, name in enumerate(sets) if name in scores]
+            errors = np.abs([np.subtract(row["interval"], row["score"]) for _, row in rows]).T
+            axes.errorbar([row["score"] for _, row in rows], [y for y, _ in rows], xerr=errors, fmt="o", label=model)
+        for model, marker in (("TinyBERT, joint", "x"), ("TinyBERT, then fine-tuned", "+")):
+            scores = [PAPER[model][name] for name in sets]
+            axes.plot(scores, np.arange(len(sets)) - 0.2, marker, color="black", label=f"paper: {model}")
+        axes.set_yticks(range(len(sets)), [titles[name] for name in sets])
+        axes.invert_yaxis()
+        axes.grid(axis="x", color="0.92")
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        return finish()
+
+
+def learning_curves(title: str, curves: Sequence[tuple[int, Mapping[str, float]]]) -> Plot:
+    """Step 0 is left out, because it would flatten the rest."""
+    with _drawing(title, (5.5, 3.4), xlabel="step", ylabel="validation score") as (axes, finish):
+        heads = list(curves[-1][1])
+        lines = [axes.plot([s for s, _ in curves[1:]], [x.get(head) for _, x in curves[1:]], ".-")[0] for head in heads]
+        axes.legend(lines, heads, loc="center left", bbox_to_anchor=(1, 0.5))
+        return finish()
+
+
+def confusion_matrix(counts: Counter[tuple[str, str]]) -> Plot:
+    """Of many labels, those with the most mistakes."""
+    mistakes = Counter({label: 0 for pair in sorted(counts) for label in pair})
+    for (gold, found), n in counts.items():
+        mistakes.update({gold: n, found: n} if gold != found else {})
+    labels = sorted(label for label, _ in mistakes.most_common(_MAX_LABELS))
+    matrix = np.array([[counts[gold, found] for found in labels] for gold in labels])
+    title = "Confusion" if len(labels) == len(mistakes) else f"Confusion of the {len(labels)} hardest labels"
+    side = max(0.42 * len(labels) + 1, _SQUARE[1])
+    with _drawing(title, (side + 0.3, side), xlabel="predicted", ylabel="gold") as (axes, finish):
+        shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+        axes.pcolormesh(*[np.arange(len(labels))] * 2, np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, shading="nearest")
+        axes.invert_yaxis()
+        for row, column in zip(*matrix.nonzero(), strict=True):
+            colour = "white" if shares[row, column] > 0.36 else "black"
+            axes.text(column, row, matrix[row, column], ha="center", va="center", color=colour, fontsize=8)
+        axes.set_xticks(range(len(labels)), map(_short, labels), rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(labels)), map(_short, labels))
+        return finish()
+
+
+def roc(choices: Choices) -> Plot:
+    """Each of the commonest labels against the rest."""
+    counts = Counter(choices.gold.tolist())
+    drawn = (
+        [] if len(counts) < 2 else [max(counts)] if len(choices.labels) == 2 else dict(counts.most_common(_MAX_CURVES))
+    )
+    with _drawing("ROC", xlabel="false positive rate", ylabel="true positive rate") as (axes, finish):
+        axes.plot([0, 1], [0, 1], ":", color="grey")
+        legend = {}
+        for i in sorted(drawn):
+            false, true, _ = roc_curve(choices.gold == i, choices.probabilities[:, i])
+            legend[axes.plot(false, true)[0]] = f"{_short(choices.labels[i])}: AUC {auc(false, true):.3f}"
+        axes.legend(list(legend), list(legend.values()), loc="lower right")
+        return finish()
+
+
+def calibration(choices: Choices) -> Plot:
+    """A dot's area is its share of the rows."""
+    title = f"Calibration: error {choices.calibration_error():.3f}"
+    with _drawing(title, xlabel="probability of the best label", ylabel="accuracy") as (axes, finish):
+        confidence, accuracy, share = choices.reliability()
+        axes.plot(*[[1 / len(choices.labels), 1]] * 2, ":", color="grey")
+        axes.plot(confidence, accuracy)
+        axes.scatter(confidence, accuracy, s=4 + 300 * share)
+        return finish()
+
+
+def scatter(predicted: np.ndarray, gold: np.ndarray) -> Plot:
+    with _drawing("Predicted against gold", xlabel="gold", ylabel="predicted") as (axes, finish):
+        stride = -(-len(gold) // _MAX_POINTS)
+        axes.plot(gold[::stride], predicted[::stride], ".", markersize=4, alpha=0.3, markeredgewidth=0)
+        axes.plot(*[[gold.min(), gold.max()]] * 2, ":", color="black")
+        return finish()

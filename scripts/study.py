@@ -1,0 +1,70 @@
+"""The studies of project.yml. Each arm resumes, and is skipped once it has finished."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import spacy
+from wasabi import msg
+
+from arguments import auto, run_step
+from tinybert_mtl.data.corpus import Corpus
+from tinybert_mtl.distillation.teach import teach
+from tinybert_mtl.reports.page import Section, cell, write_report
+from tinybert_mtl.studies import ablation as ablation_study
+from tinybert_mtl.studies import paper as paper_study
+from tinybert_mtl.studies.costs import cost_table
+from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config
+
+BERT_BASE = "google-bert/bert-base-uncased"
+# Ten minutes on two cores.
+ABLATION_STEPS = 1600
+
+
+def publish(study: str, title: str, sections: Sequence[Section]) -> None:
+    for section in sections:
+        msg.divider(section.title)
+        for paragraph in section.text:
+            msg.text(paragraph)
+        for table in section.tables:
+            msg.text(table.title)
+            msg.table([[*map(cell, row)] for row in table.rows], header=table.header, divider=True, max_col=60)
+    write_report(Path("metrics", study, "report.html"), title, sections)
+    msg.good(f"The report is in {Path('metrics', study, 'report.html')}")
+
+
+def paper(backbone: str, gpu: str, steps: str) -> None:
+    corpus, folder = Path("corpus"), Path("training/paper")
+    settings = {"paths.backbone": backbone, "paths.corpus": corpus.name, "components.trainer.gpu": int(gpu)}
+    results = {}
+    for arm in paper_study.arms(Path("configs/paper.cfg"), folder, settings, steps=auto(steps, int)):
+        msg.divider(arm.name)
+        train_config(arm.config)
+        evaluation = Evaluation(corpus, Path("metrics/paper", arm.name), sets=arm.sets)
+        results[arm.name] = evaluation.run(folder / arm.name / "latest/best", gpu=int(gpu))
+    texts = [doc.text for doc in Corpus(corpus).docs("test", "sst2", spacy.blank("en").vocab)]
+    sections = paper_study.sections(results, cost_table([backbone, BERT_BASE], texts), steps=auto(steps, int))
+    publish("paper", "The study of Le and Le", sections)
+
+
+def ablation(backbone: str, gpu: str, steps: str) -> None:
+    folder, n_steps = Path("training/ablation"), auto(steps, int) or ABLATION_STEPS
+    settings = {"paths.backbone": backbone, "components.trainer.gpu": int(gpu)}
+    settings |= budget_settings(steps=n_steps, minutes=0)
+    results: dict[str, dict] = {"validation": {}, "test": {}}
+    for name, config in ablation_study.arms(Path("configs/best.cfg"), Path("configs/ablation.yml"), folder, settings):
+        msg.divider(name)
+        if config["teachers"]:
+            teach(config, gpu=int(gpu))
+        train_config(config)
+        for split, scores in results.items():
+            corpus, metrics = Path(config["paths"]["corpus"]), Path("metrics/ablation", name, split)
+            evaluation = Evaluation(corpus, metrics, split, ablation_study.SETS)
+            scores[name], _ = evaluation.run(folder / name / "latest/best", gpu=int(gpu))
+    used = spacy.util.load_meta(folder / name / "latest/best/meta.json")["backbone"]
+    text = f"Backbone: {used}. Each arm had {n_steps:,} steps. Choose on validation, never on test."
+    tables = [ablation_study.table(split.capitalize(), scores) for split, scores in results.items()]
+    publish("ablation", "What each method gives", [Section("Scores", [text], tables)])
+
+
+if __name__ == "__main__":
+    run_step(paper, ablation)
