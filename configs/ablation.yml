@@ -1,7 +1,7 @@
 # The arms of the workflow `ablation`. Each is configs/best.cfg with the settings given here.
 
 labels: &labels
-  teachers: null
+  teachers: {}
 dynamic:
   <<: *labels
   components.trainer.loss_balance: dynamic
