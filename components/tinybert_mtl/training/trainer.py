@@ -9,7 +9,8 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example
-from thinc.api import Optimizer, noop
+from thinc.api import NumpyOps, Optimizer, noop
+from threadpoolctl import ThreadpoolController
 
 from ..data.sampling import Position
 from ..encoders.component import encoder_of
@@ -73,6 +74,10 @@ class Trainer(TrainablePipe):
         from .optimizer import EncoderOptimizer
 
         encoder.engine.speed_up(self.gpu)
+        # Numpy multiplies up to three times as fast as Thinc, but its threads would compete with PyTorch's.
+        ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
+        for node in (node for head in heads_of(self.nlp) for node in head.model.layers[1].walk()):
+            node.ops = NumpyOps(use_blis=False)
         return EncoderOptimizer(encoder.engine, **self._factors)
 
     def __call__(self, doc: Doc) -> Doc:
