@@ -12,6 +12,7 @@ from arguments import auto, run_step
 from tinybert_mtl.data.benchmarks import choose_benchmarks
 from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.data.shipped import build_corpus
+from tinybert_mtl.data.tagging import build_tagging_corpus
 from tinybert_mtl.reports.evaluation import interval_text
 from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config, with_settings
 
@@ -43,7 +44,8 @@ def corpus(folder: str, data: str, datasets: str, backbone: str | None = None) -
 
         near = near_words(backbone)
     starter = Path("assets/starter")
-    dropped = build_corpus(Path(folder), starter=starter, data=Path(data), benchmarks=benchmarks, near_words=near)
+    build: Any = build_tagging_corpus if folder == "corpus-litemul" else build_corpus
+    dropped = build(Path(folder), starter=starter, data=Path(data), benchmarks=benchmarks, near_words=near)
     sets = Corpus(Path(folder)).manifest["sets"]
     rows = [(name, *sizes.values(), dropped.get(name, 0)) for name, sizes in sets.items()]
     msg.table(rows, header=("set", "train", "validation", "test", "dropped (repeats test)"), divider=True)

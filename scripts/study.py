@@ -13,7 +13,7 @@ from tinybert_mtl.reports.page import Section, cell, write_report
 from tinybert_mtl.studies import ablation as ablation_study
 from tinybert_mtl.studies import paper as paper_study
 from tinybert_mtl.studies.costs import cost_table
-from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config
+from tinybert_mtl.studies.runs import Evaluation, budget_settings, listed_arms, train_config
 
 BERT_BASE = "google-bert/bert-base-uncased"
 # Ten minutes on two cores.
@@ -51,7 +51,7 @@ def ablation(backbone: str, gpu: str, steps: str) -> None:
     settings = {"paths.backbone": backbone, "components.trainer.gpu": int(gpu)}
     settings |= budget_settings(steps=n_steps, minutes=0)
     results: dict[str, dict] = {"validation": {}, "test": {}}
-    for name, config in ablation_study.arms(Path("configs/best.cfg"), Path("configs/ablation.yml"), folder, settings):
+    for name, config in listed_arms(Path("configs/best.cfg"), Path("configs/ablation.yml"), folder, settings):
         msg.divider(name)
         if config["teachers"]:
             teach(config, gpu=int(gpu))

@@ -45,9 +45,9 @@ def tagged_record(path: Path, tokens: Sequence[tuple[int, str, str]], *, entitie
     return Record.from_words(words, {"ner": spans}, line=lines[0])
 
 
-def read_columns_of_tokens(path: Path, *, entities: bool) -> Iterator[Record]:
-    """A token in the first column, its tag in the last, and a blank line between sentences."""
-    return (record for _, record in _read_sentences(path, entities))
+def read_columns_of_tokens(path: Path, *, entities: bool, column: int = -1) -> Iterator[Record]:
+    """A token in the first column, its tag in `column`, and a blank line between sentences."""
+    return (record for _, record in _read_sentences(path, entities, column))
 
 
 def read_articles(path: Path) -> Iterator[list[Record]]:
@@ -56,7 +56,7 @@ def read_articles(path: Path) -> Iterator[list[Record]]:
         yield [record for _, record in sentences]
 
 
-def _read_sentences(path: Path, entities: bool) -> Iterator[tuple[int, Record]]:
+def _read_sentences(path: Path, entities: bool, column: int = -1) -> Iterator[tuple[int, Record]]:
     article = 0
     for block in _blocks(path):
         tokens = []
@@ -67,7 +67,7 @@ def _read_sentences(path: Path, entities: bool) -> Iterator[tuple[int, Record]]:
             elif len(cells) < 2:
                 raise DataError(path, number, f"expected a token and its tag, but found '{line:.80}'.")
             else:
-                tokens.append((number, cells[0], cells[-1]))
+                tokens.append((number, cells[0], cells[column]))
         if tokens:
             yield article, tagged_record(path, tokens, entities=entities)
 

@@ -4,8 +4,10 @@ import html
 import json
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import spacy
@@ -13,8 +15,9 @@ import spacy
 from .benchmarks import Source
 from .conll import read_columns_of_tokens
 from .records import DataError, Record
-from .splits import Splits
-from .tables import read_columns
+from .splits import Splits, hold_out
+from .tables import open_table, read_columns
+from .token_tables import read_token_table
 from .variants import NearWords, mined_pairs, pair_variants, spliced, text_variants
 
 _MAX_WORDS = 60
@@ -60,6 +63,13 @@ def _cnn(path: Path) -> Iterator[str]:
     return _sentences(path, dict.values)
 
 
+def _gmb(path: Path) -> Iterator[str]:
+    """The training part of a seeded 80/20 split."""
+    sentences = list(read_token_table(open_table(path), "Tag", entities=True))
+    return (record.texts[0] for record in hold_out(sentences, len(sentences) // 5)[0])
+
+
+GMB = ExtraText("GMB", "Bos et al. 2017", "DbCL", "restricted", "gmb", "ner_dataset.csv", "prose", _gmb)
 EXTRA_TEXTS = [
     ExtraText("WNUT-17", "Derczynski et al. 2017", "CC BY 4.0", "open", "wnut17", "wnut17train.conll", "posts", _wnut),
     ExtraText(
@@ -81,24 +91,32 @@ EXTRA_TEXTS = [
 ]
 
 
-def unlabelled_sets(sets: Mapping[str, Splits], data: Path, near_words: NearWords) -> dict[str, list[Record]]:
-    """No row holds a text of any validation or test split."""
-    rng = random.Random(0)
-    found: dict[str, list[str]] = {"posts": [], "tweets": [], "prose": []}
-    for source in EXTRA_TEXTS:
-        texts_of_source = (" ".join(text.split()) for path in source.files(data) for text in source.read(path))
-        found[source.genre] += [text for text in texts_of_source if 3 <= text.count(" ") < _MAX_WORDS]
+def read_extra(sources: Iterable[ExtraText], data: Path) -> dict[str, list[str]]:
+    """By genre."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for source in sources:
+        texts = (" ".join(text.split()) for path in source.files(data) for text in source.read(path))
+        found[source.genre] += [text for text in texts if 3 <= text.count(" ") < _MAX_WORDS]
+    return found
+
+
+def training_rows(sets: Mapping[str, Splits], *names: str) -> list[tuple[str, ...]]:
+    return [record.texts for name in names if name in sets for record in sets[name].train]
+
+
+def training_texts(sets: Mapping[str, Splits], *names: str) -> list[str]:
+    return list(dict.fromkeys(text for row in training_rows(sets, *names) for text in row))
+
+
+def times(factor: float, rows: Sized) -> int:
+    return int(factor * len(rows))
+
+
+def unlabelled_sets(sets: Mapping[str, Splits], data: Path, near_words: NearWords) -> dict[str, Splits]:
+    """For the joint pipeline."""
+    rng, found = random.Random(0), read_extra(EXTRA_TEXTS, data)
     found["prose"] = rng.sample(found["prose"], min(len(found["prose"]), _MAX_PROSE))
-
-    def pairs(*names: str) -> list[tuple[str, ...]]:
-        return [record.texts for name in names if name in sets for record in sets[name].train]
-
-    def texts(*names: str) -> list[str]:
-        return list(dict.fromkeys(text for row in pairs(*names) for text in row))
-
-    def times(factor: float, rows: list) -> int:
-        return int(factor * len(rows))
-
+    pairs, texts = partial(training_rows, sets), partial(training_texts, sets)
     films = [text for text in texts("sst2") if text.count(" ") >= 6]
     clauses = [text for text in texts("sst2", "starter_sentiment") if 3 <= text.count(" ") <= 14]
     reviews, posts = texts("starter_sentiment"), texts("tweebank_ner") + found["posts"]
@@ -123,10 +141,12 @@ def unlabelled_sets(sets: Mapping[str, Splits], data: Path, near_words: NearWord
             mined_pairs(statements, scored + statements, times(0.3, statements), rng),
         ],
     }
+    return unseen(made, sets)
+
+
+def unseen(made: Mapping[str, Iterable[Iterable[tuple[str, ...]]]], sets: Mapping[str, Splits]) -> dict[str, Splits]:
+    """Training sets from parts, without repeats, and without any text of a validation or test split of `sets`."""
     held = {key for _, *splits in sets.values() for records in splits for record in records for key in record.keys}
-    return {name: _fresh(parts, held) for name, parts in made.items()}
-
-
-def _fresh(parts: Iterable[Iterable[tuple[str, ...]]], held: set[str]) -> list[Record]:
-    records = (Record(texts, {}) for part in parts for texts in part)
-    return list({record.keys: record for record in records if held.isdisjoint(record.keys)}.values())
+    records = {name: (Record(texts, {}) for part in parts for texts in part) for name, parts in made.items()}
+    kept = {name: {r.keys: r for r in rows if held.isdisjoint(r.keys)} for name, rows in records.items()}
+    return {name: Splits(list(rows.values()), [], []) for name, rows in kept.items()}

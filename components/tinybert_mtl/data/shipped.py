@@ -37,11 +37,7 @@ def build_corpus(
 ) -> dict[str, int]:
     """Write the corpus; with `near_words`, unlabelled text for teachers too. Returns how many training rows each set
     lost for repeating a test row."""
-    read = {name: BENCHMARKS[name].load(data) for name in benchmarks}
-    read |= load_starter(starter, with_test=set(benchmarks) != set(BENCHMARKS))
-    if "conll2003" in read:
-        read[ARTICLES] = Splits([], [], list(_articles(data / BENCHMARKS["conll2003"].folder / "test.txt")))
-        read["conll2003_lower_case"] = Splits([], [], [_lower_case(record) for record in read["conll2003"].test])
+    read = read_sets(starter, data, benchmarks)
     sets = separate(read)
     # The relations' wordings recur with other names, so they would count as each other's counter-examples.
     train, validation, _ = (
@@ -55,10 +51,19 @@ def build_corpus(
     }
     sources: list[Source] = [BENCHMARKS[name] for name in benchmarks]
     if near_words is not None:
-        derived |= {name: Splits(rows, [], []) for name, rows in unlabelled_sets(sets, data, near_words).items()}
+        derived |= unlabelled_sets(sets, data, near_words)
         sources += [source for source in EXTRA_TEXTS if source.files(data)]
-    write_corpus(folder, sets | derived, SLOTS, _meta(sources))
+    write_corpus(folder, sets | derived, SLOTS, describe(sources))
     return {name: len(read[name].train) - len(splits.train) for name, splits in sets.items()}
+
+
+def read_sets(starter: Path, data: Path, benchmarks: Sequence[str]) -> dict[str, Splits]:
+    read = {name: BENCHMARKS[name].load(data) for name in benchmarks}
+    read |= load_starter(starter, with_test=set(benchmarks) != set(BENCHMARKS))
+    if "conll2003" in read:
+        read[ARTICLES] = Splits([], [], list(_articles(data / BENCHMARKS["conll2003"].folder / "test.txt")))
+        read["conll2003_lower_case"] = Splits([], [], [_lower_case(record) for record in read["conll2003"].test])
+    return read
 
 
 def _articles(path: Path) -> Iterator[Record]:
@@ -75,7 +80,7 @@ def _lower_case(record: Record) -> Record:
     return Record.from_words([word.lower() for word in record.words or ()], record.labels)
 
 
-def _meta(chosen: Sequence[Source]) -> dict[str, Any]:
+def describe(chosen: Sequence[Source]) -> dict[str, Any]:
     terms = {"open", *(benchmark.terms for benchmark in chosen)}
     starter = {"name": "Starter corpus", "author": "tinybert-mtl; model-written and model-labelled", "license": "MIT"}
     return {

@@ -21,16 +21,18 @@ class PipelineTeacher:
         if encoder is None:
             raise ValueError(f"A pipeline that teaches needs an `mtl_encoder` pipe, but this one has {nlp.pipe_names}.")
         encoder.engine.speed_up(gpu)
-        self._engine = encoder.engine
+        self._encoder = encoder
         self._heads = {head.name: head for head in heads_of(nlp) if not head.only_trains}
 
     def teach(self, docs: Sequence[Doc], pupils: Mapping[Head, Teacher]) -> dict[Head, np.ndarray]:
         readers = {pupil: self._reader(pupil, teacher) for pupil, teacher in pupils.items()}
-        reading = self._engine.submit(docs, {head.model.get_ref("tok2vec").channel for head in readers.values()})()
+        imitated = {pupil.model.get_ref("tok2vec").channel for pupil in pupils if isinstance(pupil, Imitation)}
+        reading = self._encoder.engine.submit(docs, self._encoder.channels - {"embeddings"} | imitated)()
+        self._encoder.set_annotations(docs, reading)
         return {pupil: _lesson(docs, reading, head, pupil) for pupil, head in readers.items()}
 
     def _reader(self, pupil: Head, teacher: Teacher) -> Head:
-        """The head whose channel holds what the lesson is made from."""
+        """The head that makes the lesson. The states themselves are read by the pupil."""
         head = pupil if isinstance(pupil, Imitation) else self._heads.get(teacher.head or pupil.name)
         if head is None or type(head) is not type(pupil) or head.model.reads != pupil.model.reads:
             raise ValueError(
@@ -41,10 +43,11 @@ class PipelineTeacher:
 
 
 def _lesson(docs: Sequence[Doc], reading: Reading, head: Head, pupil: Head) -> np.ndarray:
-    features, read, _ = head.model.features(docs, reading[head.model.get_ref("tok2vec").channel])
     if head is pupil:
-        lesson = features.astype(np.float16)
+        states, read, _ = pupil.model.features(docs, reading[pupil.model.get_ref("tok2vec").channel])
+        lesson = states.astype(np.float16)
     else:
-        lesson = as_lesson(head.lesson(head.model.layers[1].predict(features)), head.outputs, pupil)
+        logits, read = head.model.predict(docs)
+        lesson = as_lesson(head.lesson(logits), head.outputs, pupil)
     lesson[~read] = np.nan
     return lesson

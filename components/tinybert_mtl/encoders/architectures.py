@@ -9,6 +9,8 @@ from thinc.api import Model
 
 from .backbone import USE_DEFAULT
 from .engine import Engine, Vectors
+from .lexicon import Spelling
+from .litemul import Dropouts, LiteEngine, lite_network
 
 
 @registry.architectures("tinybert_mtl.TorchEncoder.v1")
@@ -32,13 +34,33 @@ def build_int8_encoder(window: int = 128) -> Model:
     return _wrap(Int8Engine(window))
 
 
+@registry.architectures("tinybert_mtl.LiteMuL.v1")
+def build_litemul(
+    characters: Model,
+    context: Model,
+    word_width: int = 12,
+    character_width: int = 6,
+    max_characters: int = 15,
+    max_words: int = 30_000,
+    cased_words: bool = True,
+    cased_characters: bool = True,
+    word_dropout: float = 0.05,
+    spatial_dropout: float = 0.0,
+    word_bits: int = 8,
+) -> Model:
+    """A word's embedding beside an encoding of its `characters`, read in `context`. It needs no PyTorch."""
+    spelling = Spelling(max_words, max_characters, cased_words, cased_characters)
+    network = lite_network(characters, context, word_width=word_width, character_width=character_width)
+    return _wrap(LiteEngine(network, spelling, Dropouts(word_dropout, spatial_dropout), word_bits=word_bits))
+
+
 def _wrap(engine: Engine) -> Model:
     return Model("encoder", _forward, init=_init, dims={"nO": None}, shims=[engine])
 
 
 def _init(model: Model, X: Any = None, Y: Any = None) -> None:
     engine = model.shims[0]
-    engine.initialize()
+    engine.initialize(X)
     model.set_dim("nO", engine.width)
 
 

@@ -1,6 +1,7 @@
 """The shared encoder as a pipeline component."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -15,6 +16,7 @@ from thinc.api import Model, Optimizer
 from ..docs import batch_docs
 from ..formats import FORMAT, Versioned
 from .engine import Channel, Engine, Reading
+from .lexicon import lexicon_of
 from .listener import SUMMARY, Encoded, Listener
 from .stock import feed_stock_listener, is_transformer_listener, register_transformer_data, set_transformer_data
 
@@ -46,19 +48,26 @@ class Encoder(Versioned, Tok2Vec):
                 if self.model.has_dim("nO") and not node.has_dim("nO"):
                     node.set_dim("nO", self.model.get_dim("nO"))
 
-    def initialize(self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None) -> None:
-        self.model.initialize()
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        lexicon: Callable | None = None,
+    ) -> None:
+        """`lexicon` is for an engine that learns its own vocabulary. Without one, it takes the examples' words."""
+        self.model.initialize(X=lexicon or partial(lexicon_of, (example.predicted for example in get_examples())))
         if nlp is not None:
             nlp.meta["backbone"] = self.engine.backbone
-            nlp.meta["requirements"] = [library_requirement("[train]")]
+            nlp.meta["requirements"] = [library_requirement("" if self.engine.thinc_network else "[train]")]
             nlp._link_components()  # heads need the width before they initialise
 
     @property
-    def _channels(self) -> set[Channel]:
+    def channels(self) -> set[Channel]:
         return {"tokens", *(listener.channel for listener in self.listeners if isinstance(listener, Listener))}
 
     def _submit(self, docs: Sequence[Doc]) -> Callable[[], Reading]:
-        return self.engine.submit(docs, self._channels - {"embeddings"})
+        return self.engine.submit(docs, self.channels - {"embeddings"})
 
     def predict(self, docs: Iterable[Doc]) -> Reading:
         return self._submit(list(docs))()
@@ -105,7 +114,7 @@ class Encoder(Versioned, Tok2Vec):
                 "The encoder learnt nothing from the last batch. End the pipeline with an `mtl_trainer` pipe."
             )
         docs = [example.predicted for example in examples]
-        reading, gradients, self._backward = self.engine.begin_update(docs, self._channels, dropout=drop)
+        reading, gradients, self._backward = self.engine.begin_update(docs, self.channels, dropout=drop)
         batches = {
             channel: dict(zip(docs, map(Encoded, vectors, gradients[channel]), strict=True))
             for channel, vectors in reading.items()
@@ -127,7 +136,7 @@ class Encoder(Versioned, Tok2Vec):
                 listener.batch = {}
 
     def finish_update(self, sgd: Optimizer) -> None:
-        """Nothing to do: the trainer steps the engine's own optimiser."""
+        """Nothing to do: the trainer steps the engine, once the heads have sent their gradients."""
 
 
 def _similarity(doc: Doc, other: Any) -> float:

@@ -1,19 +1,17 @@
-"""What every engine shares: the way from docs through windows to vectors."""
+"""An engine is the network inside the encoder."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from spacy.tokens import Doc
-from thinc.api import Shim
-
-from .pieces import Piecer
-from .windows import Batch, Windows
+from thinc.api import Model, Shim
 
 Vectors = list[np.ndarray]
 Channel = Literal["tokens", "summary", "embeddings"]
 """The last layer's state of each token; that of `[CLS]`, as one row; or each token's state before the first layer."""
 Reading = dict[Channel, Vectors]
+NO_WEIGHTS = "The encoder has no weights yet. Call nlp.initialize(), or load a trained pipeline."
 
 
 class Update(NamedTuple):
@@ -25,53 +23,35 @@ class Update(NamedTuple):
 
 
 class Engine(Shim):
-    """Holds a transformer. Subclasses say how to run, store and load it."""
+    """Subclasses say how to run, store and load a network."""
 
-    piecer: Piecer
     width: int
     backbone: str
     can_learn = False
+    thinc_network: Model | None = None
+    """Set if the network is one of Thinc, which the heads' optimiser can train."""
 
-    def __init__(self, window: int) -> None:
+    def __init__(self) -> None:
         super().__init__(None)
-        if window < 8:
-            raise ValueError(f"The encoder's window must hold at least 8 pieces, not {window}.")
-        self.window = window
 
-    def batches(self, windows: Windows) -> list[Batch]:
+    def initialize(self, lexicon: Any = None) -> None:
+        """Get the first weights, unless it has some."""
         raise NotImplementedError
 
-    def run(self, batches: Sequence[Batch], *, embeddings: bool) -> Iterable[np.ndarray]:
-        """The last layer's states for each batch, with the `embeddings` beside them if those are wanted. The work may
-        go on in the background until they are read."""
-        raise NotImplementedError
+    def measure(self, doc: Doc) -> int:
+        """How much of a batch the doc takes."""
+        return len(doc)
 
     def speed_up(self, gpu: int) -> None:
         """Trade some precision for speed, for training and teaching, on the GPU `gpu` if it can and that is not -1."""
 
-    def plan(self, docs: Sequence[Doc]) -> tuple[Windows, list[Batch]]:
-        if not hasattr(self, "piecer"):
-            raise ValueError("The encoder has no weights yet. Call nlp.initialize(), or load a trained pipeline.")
-        windows = Windows(docs, self.piecer, self.window)
-        return windows, self.batches(windows)
-
     def submit(self, docs: Sequence[Doc], channels: Collection[Channel]) -> Callable[[], Reading]:
         """Start on `docs`. The returned function waits for their vectors."""
-        windows, batches = self.plan(docs)
-        states = self.run(batches, embeddings="embeddings" in channels)
-        return lambda: self.split(windows, windows.pool(batches, states, self.pooled_width(channels)), channels)
+        raise NotImplementedError
 
-    def pooled_width(self, channels: Collection[Channel]) -> int:
-        return self.width * (1 + ("embeddings" in channels))
-
-    def split(self, windows: Windows, pooled: np.ndarray, channels: Collection[Channel]) -> Reading:
-        last, first = pooled[:, : self.width], pooled[:, self.width :]
-        return {
-            channel: windows.summary_rows(last)
-            if channel == "summary"
-            else windows.token_rows(last if channel == "tokens" else first)
-            for channel in channels
-        }
+    def export(self, config: dict[str, Any], sample: Sequence[Doc]) -> tuple[dict[str, Any], bytes]:
+        """From its own `model` block and some training docs: the block and the bytes of the engine that ships."""
+        raise NotImplementedError
 
     def begin_update(self, docs: Sequence[Doc], channels: Collection[Channel], *, dropout: float) -> Update:
         raise ValueError(

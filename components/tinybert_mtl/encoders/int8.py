@@ -11,8 +11,8 @@ import numpy as np
 import openvino
 import srsly
 
-from .engine import Engine
 from .pieces import Piecer
+from .windowed import WindowedEngine
 from .windows import Batch, Windows
 
 _starting_work = threading.Lock()
@@ -38,16 +38,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_parent=_starting_work.release, after_in_child=_in_child)
 
 
-class Int8Engine(Engine):
+class Int8Engine(WindowedEngine):
     def __init__(self, window: int) -> None:
         super().__init__(window)
         self._stored: dict[str, Any] = {}
 
-    def initialize(self) -> None:
+    def initialize(self, lexicon: Any = None) -> None:
         if not self._stored:
             raise ValueError("An int8 encoder cannot be initialised. Export a trained pipeline to get one.")
 
-    def adopt(self, stored: dict[str, Any]) -> Self:
+    def _adopt(self, stored: dict[str, Any]) -> Self:
         """`stored` holds the graph, weights, tokenizer, width and backbone."""
         self._stored = stored
         self.piecer, self.width, self.backbone = Piecer(stored["tokenizer"]), stored["width"], stored["backbone"]
@@ -92,7 +92,7 @@ class Int8Engine(Engine):
 
     def from_bytes(self, data: bytes) -> Self:
         stored = srsly.msgpack_loads(data)
-        return self.adopt(stored) if stored else self
+        return self._adopt(stored) if stored else self
 
     def __reduce__(self) -> tuple[type, tuple[int], bytes]:
         return Int8Engine, (self.window,), self.to_bytes()  # a compiled graph cannot be pickled

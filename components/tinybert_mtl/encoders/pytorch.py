@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import srsly
@@ -14,9 +14,10 @@ from spacy_transformers.layers.hf_shim import HFShim
 from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
 
 from .backbone import public_name, resolve_backbone
-from .engine import Channel, Engine, Update
+from .engine import Channel, Update
 from .pieces import N_SHAPES, Piecer
 from .torch_setup import choose_device, has_bf16, keep_freed_memory, quieten_transformers
+from .windowed import WindowedEngine
 from .windows import Batch, Windows
 
 _MODEL_TYPES = ("bert", "roberta")
@@ -52,7 +53,7 @@ class Network(torch.nn.Module):
         return torch.cat([last, output.hidden_states[0]], dim=-1) if embeddings else last
 
 
-class TorchEngine(Engine):
+class TorchEngine(WindowedEngine):
     can_learn = True
 
     def __init__(self, requested_backbone: str, window: int) -> None:
@@ -63,7 +64,7 @@ class TorchEngine(Engine):
         self._built_in = os.getpid()
         self._storage = HFShim(HFObjects(None, None, None))
 
-    def initialize(self) -> None:
+    def initialize(self, lexicon: Any = None) -> None:
         if hasattr(self, "network"):
             return
         source = resolve_backbone(self.requested_backbone)
@@ -137,6 +138,12 @@ class TorchEngine(Engine):
                 state.backward(torch.from_numpy(d_state).to(state.device))
 
         return Update(self.split(windows, pooled, channels), self.split(windows, d_pooled, channels), backward)
+
+    def export(self, config: dict[str, Any], sample: Sequence[Doc]) -> tuple[dict[str, Any], bytes]:
+        from .quantize import quantize
+
+        block = {"@architectures": "tinybert_mtl.Int8Encoder.v1", "window": self.window}
+        return block, srsly.msgpack_dumps(quantize(self, sample))
 
     def to_bytes(self) -> bytes:
         if not hasattr(self, "network"):

@@ -17,7 +17,7 @@ from .torch_setup import quieten_transformers
 
 
 def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
-    """What an `Int8Engine` adopts. Each layer's scale is fixed on the `calibration` docs."""
+    """What an `Int8Engine` stores. Each layer's scale is fixed on the `calibration` docs."""
     windows, _ = source.plan(calibration)
     samples = [batch.inputs for batch in Int8Engine(source.window).batches(windows)]
     quieten_transformers()

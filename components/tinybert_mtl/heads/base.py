@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,11 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 
 from ..docs import batch_docs, doc_kind, lesson_key
 from ..encoders.listener import Listener, missing_encoder_error
+from ..encoders.packing import read_lengths, with_zeros
 from ..formats import FORMAT, Versioned
 from . import extensions
 from .coaching import Coaching, Term
+from .crf import crf_loss
 from .losses import Loss, cross_entropy, distilled_cross_entropy, softmax
 from .networks import Scores
 from .per_label import label_scores
@@ -188,8 +190,12 @@ class Head(Versioned, TrainablePipe):
         set_dropout_rate(self.model, drop)
         scores, backprop = self.model.begin_update([example.predicted for example in seen])
         targets = {example: self.targets(gold) for example, gold in golds.items()}
-        loss, d_logits = self._loss_over(seen, scores, targets, self.loss)
-        lesson_loss, d_lessons = self._loss_over(seen, scores, lessons, self.lesson_loss)
+        d_transitions = None
+        if self.model.transitions is None:
+            loss, d_logits = _row_loss(scores, self._stack(seen, targets), self.loss)
+        else:
+            loss, d_logits, d_transitions = self._sequence_loss(seen, scores, self._stack(seen, targets))
+        lesson_loss, d_lessons = _row_loss(scores, self._stack(seen, lessons), self.lesson_loss)
         if n_taught := len(golds.keys() | lessons.keys()):
             # Each part is a mean over its own examples; together they are a mean over all.
             of_gold, of_lessons = len(golds) / n_taught, len(lessons) / n_taught * self.lesson_weight
@@ -200,6 +206,10 @@ class Head(Versioned, TrainablePipe):
 
             def learn(factor: float) -> None:
                 backprop(d_logits * np.float32(factor * share * self.weight))
+                if d_transitions is not None:
+                    self.model.inc_grad(
+                        "transitions", d_transitions * np.float32(factor * share * self.weight * of_gold)
+                    )
                 self._has_gradient = True
 
             self.coaching.submit(Term(self.name, loss, learn), balanced=not self.only_trains)
@@ -213,26 +223,27 @@ class Head(Versioned, TrainablePipe):
     def lesson_weight(self) -> float:
         return self.coaching.logit_weight
 
-    def _loss_over(
-        self,
-        seen: Sequence[Example],
-        scores: Scores,
-        wanted: Mapping[Example, np.ndarray],
-        loss_function: Callable[[np.ndarray, np.ndarray], Loss],
-    ) -> Loss:
-        """The loss of the rows for which something is wanted, and the gradient of all rows."""
-        d_logits = np.zeros_like(scores.logits)
-        if not wanted:
-            return 0.0, d_logits
-        targets = np.full((len(d_logits), next(iter(wanted.values())).shape[-1]), np.nan, dtype=np.float32)
-        for example, rows in zip(seen, self.rows([example.predicted for example in seen]), strict=True):
+    def _stack(self, seen: Sequence[Example], wanted: Mapping[Example, np.ndarray]) -> np.ndarray:
+        """A row for each row of scores; NaN where nothing is wanted."""
+        rows = self.rows([example.predicted for example in seen])
+        width = next((own.shape[-1] for own in wanted.values()), 1)
+        targets = np.full((rows[-1].stop, width), np.nan, dtype=np.float32)
+        for example, own in zip(seen, rows, strict=True):
             if example in wanted:
-                targets[rows] = wanted[example]
-        known = scores.read & ~np.isnan(targets).all(axis=1)
-        if not known.any():
-            return 0.0, d_logits
-        loss, d_logits[known] = loss_function(scores.logits[known], targets[known])
-        return loss, d_logits
+                targets[own] = wanted[example]
+        return targets
+
+    def _sequence_loss(
+        self, seen: Sequence[Example], scores: Scores, targets: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray | None]:
+        docs = [example.predicted for example in seen]
+        has_labels = [not np.isnan(targets[rows]).all() for rows in self.rows(docs)]
+        read = scores.read & np.repeat(has_labels, [*map(len, docs)])
+        if not read.any():
+            return 0.0, np.zeros_like(scores.logits), None
+        lengths = read_lengths(docs, read)
+        loss, d_logits, d_transitions = crf_loss(scores.logits[read], targets[read], lengths, self.model.transitions)
+        return loss, with_zeros(d_logits, read), d_transitions
 
     def finish_update(self, sgd: Optimizer) -> None:
         if self._has_gradient:  # Adam's momentum would move a head that saw no example
@@ -252,11 +263,20 @@ class Head(Versioned, TrainablePipe):
 
     def rows(self, docs: Sequence[Doc]) -> list[slice]:
         """Where each doc stands in the scores."""
-        starts = np.cumsum([0, *map(len, docs)]).tolist() if self.model.reads == "token" else range(len(docs) + 1)
+        starts = accumulate(map(len, docs), initial=0) if self.model.reads == "token" else range(len(docs) + 1)
         return [slice(start, stop) for start, stop in pairwise(starts)]
 
     def applies_to(self, doc: Doc) -> bool:
         return len(doc) > 0 and doc_kind(doc) == ("text" if self.model.reads == "token" else self.model.reads)
+
+
+def _row_loss(scores: Scores, targets: np.ndarray, loss_function: Callable[[np.ndarray, np.ndarray], Loss]) -> Loss:
+    """The loss of the rows that have a target, and the gradient of all rows."""
+    known = scores.read & ~np.isnan(targets).all(axis=1)
+    if not known.any():
+        return 0.0, np.zeros_like(scores.logits)
+    loss, gradient = loss_function(scores.logits[known], targets[known])
+    return loss, with_zeros(gradient, known)
 
 
 def share_key(name: str) -> str:

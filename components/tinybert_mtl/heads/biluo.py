@@ -8,6 +8,8 @@ from functools import cache
 
 import numpy as np
 
+from .crf import viterbi
+
 PREFIXES = "BILU"
 
 
@@ -20,34 +22,31 @@ def _grammar(n_tags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return starts, ends, follows
 
 
-def best_tags(logits: np.ndarray, starts: np.ndarray) -> np.ndarray:
+@cache
+def _penalties(n_tags: int) -> np.ndarray:
+    """The grammar as the transitions of a CRF."""
+    starts, ends, follows = _grammar(n_tags)
+    return np.where(np.block([[follows, ends[:, None]], [starts, np.array(False)]]), np.float32(0), -np.inf)
+
+
+def best_tags(logits: np.ndarray, starts: np.ndarray, transitions: np.ndarray | None = None) -> np.ndarray:
     """The best valid tags for several sequences laid end to end. `starts` marks the first token of each."""
     may_start, may_end, follows = _grammar(logits.shape[1])
     tags = logits.argmax(axis=1)
     if not len(tags):
         return tags
-    valid = np.where(starts, may_start[tags], follows[np.roll(tags, 1), tags])
-    valid &= may_end[tags] | ~np.roll(starts, -1)
+    sequences, penalties = starts.cumsum() - 1, _penalties(logits.shape[1])
+    if transitions is not None:
+        return viterbi(logits, np.bincount(sequences), penalties + transitions)
     # Where each token's own best tag gives a valid sequence, as it mostly does, no search can do better.
-    bounds = np.append(starts.nonzero()[0], len(tags))
-    for sequence in np.unique(starts.cumsum()[~valid]):
-        rows = slice(bounds[sequence - 1], bounds[sequence])
-        tags[rows] = _viterbi(logits[rows])
+    valid = may_start[tags]
+    valid[1:] = np.where(starts[1:], valid[1:] & may_end[tags[:-1]], follows[tags[:-1], tags[1:]])
+    if valid.all() and may_end[tags[-1]]:
+        return tags
+    (broken,) = (~valid).nonzero()
+    rows = np.isin(sequences, [*sequences[broken], *sequences[broken - 1], sequences[-1]])
+    tags[rows] = viterbi(logits[rows], np.unique_counts(sequences[rows]).counts, penalties)
     return tags
-
-
-def _viterbi(logits: np.ndarray) -> list[int]:
-    start, end, transitions = (np.where(allowed, 0, -np.inf) for allowed in _grammar(logits.shape[1]))
-    best = start + logits[0]
-    sources = []
-    for row in logits[1:]:
-        paths = best[:, None] + transitions
-        sources.append(paths.argmax(axis=0))
-        best = paths.max(axis=0) + row
-    tags = [int((best + end).argmax())]
-    for source in reversed(sources):
-        tags.append(source[tags[-1]])
-    return tags[::-1]
 
 
 def entities(tags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

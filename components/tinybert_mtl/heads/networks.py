@@ -1,7 +1,6 @@
 """The heads' networks: token vectors to features, then a linear layer, after a `hidden` one if that is not 0."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from thinc.api import Linear, Model, NumpyOps, Relu, chain, noop, to_numpy, use_
 
 from ..docs import pair_boundary
 from ..encoders.engine import Vectors
+from ..encoders.packing import by_doc
 
 # Features, whether the encoder read anything for each row of them, and the way back to token vectors.
 Features = tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], Vectors]]
@@ -25,9 +25,9 @@ class Scores(NamedTuple):
 
 
 @registry.architectures("tinybert_mtl.TokenHead.v1")
-def build_token_head(tok2vec: Model, hidden: int = 0) -> Model:
-    """Scores each token's vector."""
-    return _build("token", tok2vec, _output(hidden))
+def build_token_head(tok2vec: Model, hidden: int = 0, crf: bool = False) -> Model:
+    """Scores each token's vector and, with `crf`, each pair of neighbouring tags."""
+    return _build("token", tok2vec, _output(hidden), crf=crf)
 
 
 @registry.architectures("tinybert_mtl.TextHead.v1")
@@ -63,6 +63,11 @@ class HeadNetwork(Model):
     features: Callable[[Sequence[Doc], Vectors], Features]
     n_vectors: int
 
+    @property
+    def transitions(self) -> np.ndarray | None:
+        """Those of its CRF, if it has one."""
+        return self.get_param("transitions") if "transitions" in self.param_names else None
+
 
 def _output(hidden: int) -> Model:
     with use_ops("numpy"):  # heads are too small to gain from a GPU
@@ -73,12 +78,13 @@ def _output(hidden: int) -> Model:
         )
 
 
-def _build(reads: str, tok2vec: Model, output: Model) -> Model:
+def _build(reads: str, tok2vec: Model, output: Model, *, crf: bool = False) -> Model:
     model = HeadNetwork(
         f"{reads}-head",
         _forward,
         init=_init,
         dims={"nI": None, "nO": None},
+        params={"transitions": None} if crf else {},
         layers=[tok2vec, output],
         refs={"tok2vec": tok2vec},
         attrs={"label_counts": [], "dropout_rate": 0.0},
@@ -99,6 +105,8 @@ def _init(model: HeadNetwork, X: list[Doc] | None = None, Y: Any = None) -> None
     if width is None:
         raise ValueError("A head found no encoder to listen to. Add an `mtl_encoder` pipe before it.")
     model.set_dim("nI", width)
+    if "transitions" in model.param_names:
+        model.set_param("transitions", _OPS.alloc2f(*[model.get_dim("nO") + 1] * 2))
     output.initialize(X=_OPS.alloc2f(1, model.n_vectors * width), Y=_OPS.alloc2f(1, model.get_dim("nO")))
 
 
@@ -123,11 +131,7 @@ def _forward(model: HeadNetwork, docs: list[Doc], is_train: bool) -> tuple[Score
 
 def _token_features(docs: Sequence[Doc], vectors: Vectors) -> Features:
     rows = np.concatenate(vectors)
-
-    def backprop(d_rows: np.ndarray) -> Vectors:
-        return [d_rows[start:stop] for start, stop in pairwise(np.cumsum([0, *map(len, vectors)]))]
-
-    return rows, _is_read(rows), backprop
+    return rows, _is_read(rows), lambda d_rows: by_doc(d_rows, vectors)
 
 
 def _text_features(docs: Sequence[Doc], vectors: Vectors) -> Features:

@@ -13,7 +13,9 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..docs import has_same_tokens, value_key
+from ..encoders.packing import read_lengths
 from .base import Head, is_taken
+from .crf import viterbi
 from .networks import Scores, default_model
 from .per_label import overall
 from .tokenwise import gold_tokens, one_hot, token_offsets
@@ -69,6 +71,9 @@ class Tagger(Head):
 
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[list[str | None]]:
         best = np.where(scores.read, scores.logits.argmax(axis=1), -1)
+        if self.model.transitions is not None and scores.read.any():
+            lengths = read_lengths(docs, scores.read)
+            best[scores.read] = viterbi(scores.logits[scores.read], lengths, self.model.transitions)
         tags = np.array([*self.labels, None], dtype=object)[best].tolist()
         return [tags[rows] for rows in self.rows(docs)]
 

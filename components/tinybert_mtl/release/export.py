@@ -13,8 +13,6 @@ from thinc.api import Config
 from ..data.augment import plain_example
 from ..data.corpus import Corpus
 from ..encoders.component import Encoder, library_requirement
-from ..encoders.pytorch import TorchEngine
-from ..encoders.quantize import quantize
 from ..folders import replace_folder
 from ..heads.objectives import Objective
 from ..training.trainer import Trainer
@@ -42,14 +40,15 @@ def to_int8_on_corpus(source: Language, corpus: Path) -> Language:
 
 def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
     engines = {name: pipe.engine for name, pipe in source.components if isinstance(pipe, Encoder)}
-    learnt = {name: engine for name, engine in engines.items() if isinstance(engine, TorchEngine)}
+    learnt = {name: engine for name, engine in engines.items() if engine.can_learn}
     if not learnt:
-        raise ValueError("Only a pipeline with a tinybert_mtl.TorchEncoder.v1 encoder can be exported.")
+        raise ValueError("Only a pipeline with a trained `mtl_encoder` pipe can be exported, and only once.")
     names = [name for name, pipe in source.components if not isinstance(pipe, Trainer | Objective)]
     trained_config = source.config.interpolate()
     components = {name: trained_config["components"][name] for name in names}
+    stored = {}
     for name, engine in learnt.items():
-        components[name]["model"] = {"@architectures": "tinybert_mtl.Int8Encoder.v1", "window": engine.window}
+        components[name]["model"], stored[name] = engine.export(components[name]["model"], calibration)
     config = {
         "nlp": {**trained_config["nlp"], "pipeline": names},
         "components": components,
@@ -62,7 +61,7 @@ def to_int8(source: Language, calibration: Sequence[Doc]) -> Language:
     for name, pipe in nlp.components:
         if name in learnt:
             encoder: Any = pipe
-            encoder.engine.adopt(quantize(learnt[name], calibration))
+            encoder.engine.from_bytes(stored[name])
             encoder.model.initialize()
         else:
             _copy_state(source.get_pipe(name), pipe)

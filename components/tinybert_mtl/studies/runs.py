@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,15 +37,27 @@ def budget_settings(*, steps: int | None, minutes: float | None) -> dict[str, An
 
 
 def with_settings(config: Path, *layers: Mapping[str, Any]) -> Config:
-    """Keys are dotted. Unlike spaCy's overrides, they may replace a whole section or add one."""
+    """Keys are dotted. Unlike overrides, they may replace a whole section or add one. None removes a component."""
     loaded = load_config(config, interpolate=False)
     for key, value in (item for layer in layers for item in layer.items()):
         *sections, name = key.split(".")
         node = loaded
         for section in sections:
             node = node.setdefault(section, {})
-        node[name] = value
+        node[name] = deepcopy(value)
+        if value is None and sections == ["components"]:
+            del node[name]
     return loaded
+
+
+def listed_arms(config: Path, changes: Path, folder: Path, settings: Mapping[str, Any]) -> Iterator[tuple[str, Config]]:
+    """`changes` is a YAML file with each arm's settings. A component that an arm adds goes before the last pipe."""
+    listed: Any = srsly.read_yaml(changes)
+    for name, own in listed.items():
+        arm = with_settings(config, settings, own, {"paths.output": (folder / name).as_posix()})
+        pipeline = arm["nlp"]["pipeline"]
+        pipeline[-1:-1] = [pipe for pipe in arm["components"] if pipe not in pipeline]
+        yield name, arm
 
 
 def train_config(config: Config) -> None:

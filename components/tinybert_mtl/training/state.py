@@ -47,7 +47,8 @@ def restore(trainer: Trainer, state: dict[str, Any]) -> None:
 
 def _thinc_models(nlp: Language) -> Iterator[tuple[str, Model]]:
     for name, pipe in nlp.pipeline:
-        if isinstance(model := getattr(pipe, "model", None), Model) and not isinstance(pipe, Encoder):
+        model = pipe.engine.thinc_network if isinstance(pipe, Encoder) else getattr(pipe, "model", None)
+        if isinstance(model, Model):
             yield name, model
 
 

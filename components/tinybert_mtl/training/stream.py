@@ -6,7 +6,6 @@ from itertools import groupby
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
@@ -48,11 +47,7 @@ def make_mixture_reader(
 
     def read(nlp: Language) -> Iterator[Example]:
         encoder = encoder_of(nlp)
-        piecer = getattr(encoder and encoder.engine, "piecer", None)
-
-        def measure(doc: Doc) -> int:
-            return 2 + (piecer.count(doc) if piecer else len(doc))
-
+        measure = encoder.engine.measure if encoder else len
         return _with_positions(mixture(nlp).batches(_start(nlp), batch_pieces, measure))
 
     return read

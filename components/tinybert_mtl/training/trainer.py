@@ -67,17 +67,19 @@ class Trainer(TrainablePipe):
 
     @cached_property
     def optimizer(self) -> "EncoderOptimizer | None":
-        """None if no encoder of ours is learning."""
+        """None if no PyTorch encoder of ours is learning."""
         encoder = encoder_of(self.nlp)
         if not encoder or not encoder.engine.can_learn:
             return None
-        from .optimizer import EncoderOptimizer
-
-        encoder.engine.speed_up(self.gpu)
         # Numpy multiplies up to three times as fast as Thinc, but its threads would compete with PyTorch's.
         ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
         for node in (node for head in heads_of(self.nlp) for node in head.model.layers[1].walk()):
             node.ops = NumpyOps(use_blis=False)
+        if encoder.engine.thinc_network:
+            return None
+        from .optimizer import EncoderOptimizer
+
+        encoder.engine.speed_up(self.gpu)
         return EncoderOptimizer(encoder.engine, **self._factors)
 
     def __call__(self, doc: Doc) -> Doc:
@@ -137,6 +139,8 @@ class Trainer(TrainablePipe):
             self.sgd, self._head_rate = sgd, sgd.learn_rate
         for head in heads_of(self.nlp) if self.balance else ():
             head.finish_update(sgd)  # spaCy may have asked them before they had their gradients
+        if (encoder := encoder_of(self.nlp)) and encoder.engine.thinc_network:
+            encoder.engine.thinc_network.finish_update(sgd)
         if self.optimizer:
             self.optimizer.step(self.learn_rate * self.schedule.rate_factor(self.step + 1))
         if self.restore:
