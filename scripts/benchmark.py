@@ -1,10 +1,6 @@
 """Time the pipeline and its training beside what users would otherwise run. Use an idle machine."""
 
-import random
-import statistics
-import time
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +9,15 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.training.batchers import minibatch_by_padded_size
-from spacy.vocab import Vocab
 from wasabi import msg
 
+from timing import ROUNDS, Job, median_rates, report, single_texts
 from tinybert_mtl.data.augment import plain_example
 from tinybert_mtl.data.corpus import Corpus
-from tinybert_mtl.data.shipped import ARTICLES
-from tinybert_mtl.docs import doc_kind
 from tinybert_mtl.encoders.backbone import resolve_backbone
 
-Job = Callable[[Any], object]
-ROUNDS = 5
 N_TASKS = 3
 LISTENER = {"@architectures": "spacy-transformers.TransformerListener.v1", "pooling": {"@layers": "reduce_mean.v1"}}
-
-
-def median_rates(jobs: Mapping[str, Job], items: Sequence[Any]) -> dict[str, float]:
-    """Items a second. The jobs take turns on new items each round, after one round of warming up."""
-    rates: dict[str, list[float]] = {name: [] for name in jobs}
-    for first in range(ROUNDS + 1):
-        part = items[first :: ROUNDS + 1]
-        for name, job in jobs.items():
-            time.sleep(0.3)
-            start = time.perf_counter()
-            job(part)
-            rates[name].append(len(part) / (time.perf_counter() - start))
-    return {name: statistics.median(measured[1:]) for name, measured in rates.items()}
 
 
 def stock_pipeline(backbone: str) -> Language:
@@ -100,17 +79,6 @@ def training_job(nlp: Language, examples: list[Example], size: int, measure: Cal
     return job
 
 
-def single_texts(corpus: Corpus, split: str, vocab: Vocab, n: int) -> list[Doc]:
-    sets = (islice(corpus.docs(split, name, vocab), 2000) for name in corpus.sizes(split) if name != ARTICLES)
-    docs = [doc for doc in chain.from_iterable(sets) if doc_kind(doc) == "text"]
-    return random.Random(0).sample(docs, min(n, len(docs)))
-
-
-def report(title: str, rates: Mapping[str, float]) -> None:
-    rows = [(name, f"{rate:,.0f}", f"{rates['ours'] / rate:.2f}x") for name, rate in rates.items()]
-    msg.table(rows, header=(title, "texts/s", "ours is"), divider=True)
-
-
 def main() -> None:
     nlp, corpus = spacy.load("training/exported"), Corpus(Path("corpus"))
     backbone = resolve_backbone(spacy.util.load_config("training/latest/best/config.cfg")["paths"]["backbone"])
@@ -121,7 +89,7 @@ def main() -> None:
         joint.add_pipe(factory)
     examples = [plain_example(doc) for doc in single_texts(corpus, "train", stock.vocab, 3600)]
     training = {
-        "ours": training_job(joint, examples, 1024, lambda doc: 2 + encoder.engine.piecer.count(doc)),
+        "ours": training_job(joint, examples, 1024, encoder.engine.measure),
         "stock spacy-transformers": training_job(stock, examples, 2000, len),
     }
 

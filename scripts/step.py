@@ -17,7 +17,7 @@ from tinybert_mtl.reports.evaluation import interval_text
 from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config, with_settings
 
 # The starter corpus is learnt in a few passes.
-STARTER_STEPS, STARTER_MINUTES = 700, 3.0
+STARTER_SHARE, STARTER_MINUTES = 0.06, 3.0
 _PRUNING_DOCS = 1000
 
 
@@ -33,7 +33,7 @@ def is_starter(meta: dict[str, Any]) -> bool:
     return meta["version"].endswith("+starter")
 
 
-def corpus(folder: str, data: str, datasets: str, backbone: str | None = None) -> None:
+def corpus(folder: str, data: str, datasets: str, backbone: str | None = None, build: Any = build_corpus) -> None:
     """With a `backbone`, whose word embeddings suggest edits, it has unlabelled text for teachers too."""
     benchmarks = choose_benchmarks(datasets, Path(data))
     if not benchmarks:
@@ -44,22 +44,25 @@ def corpus(folder: str, data: str, datasets: str, backbone: str | None = None) -
 
         near = near_words(backbone)
     starter = Path("assets/starter")
-    build: Any = build_tagging_corpus if folder == "corpus-litemul" else build_corpus
     dropped = build(Path(folder), starter=starter, data=Path(data), benchmarks=benchmarks, near_words=near)
     sets = Corpus(Path(folder)).manifest["sets"]
     rows = [(name, *sizes.values(), dropped.get(name, 0)) for name, sizes in sets.items()]
     msg.table(rows, header=("set", "train", "validation", "test", "dropped (repeats test)"), divider=True)
 
 
-def train(run: str, config: str, backbone: str, gpu: str, steps: str, minutes: str) -> None:
+def tagging_corpus(folder: str, data: str, datasets: str, backbone: str) -> None:
+    corpus(folder, data, datasets, backbone, build_tagging_corpus)
+
+
+def train(run: str, config: str, gpu: str, steps: str, minutes: str, backbone: str, teacher: str = "auto") -> None:
+    """A variable that is "auto" keeps the config's own setting."""
     n_steps, n_minutes = auto(steps, int), auto(minutes, float)
-    if is_starter(Corpus(Path(load_config(config)["paths"]["corpus"])).manifest["meta"]):
-        n_steps, n_minutes = n_steps or STARTER_STEPS, STARTER_MINUTES if n_minutes is None else n_minutes
-    settings = {
-        "paths.backbone": backbone,
-        "paths.output": Path("training", run).as_posix(),
-        "components.trainer.gpu": int(gpu),
-    }
+    loaded = load_config(config)
+    if is_starter(Corpus(Path(loaded["paths"]["corpus"])).manifest["meta"]):
+        n_steps = n_steps or int(loaded["training"]["max_steps"] * STARTER_SHARE)
+        n_minutes = STARTER_MINUTES if n_minutes is None else n_minutes
+    paths = {"paths.backbone": backbone, "paths.teacher": teacher, "paths.output": Path("training", run).as_posix()}
+    settings = {"components.trainer.gpu": int(gpu), **{key: path for key, path in paths.items() if path != "auto"}}
     train_config(with_settings(Path(config), settings, budget_settings(steps=n_steps, minutes=n_minutes)))
 
 
@@ -116,4 +119,4 @@ def package(run: str) -> None:
 
 
 if __name__ == "__main__":
-    run_step(corpus, train, teach, prune, export, evaluate, package)
+    run_step(corpus, tagging_corpus, train, teach, prune, export, evaluate, package)

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import spacy
 from wasabi import msg
 
 from arguments import auto, run_step
 from tinybert_mtl.data.corpus import Corpus
+from tinybert_mtl.data.tagging import CONLL_TAGS
 from tinybert_mtl.distillation.teach import teach
+from tinybert_mtl.release.export import export
 from tinybert_mtl.reports.page import Section, cell, write_report
 from tinybert_mtl.studies import ablation as ablation_study
+from tinybert_mtl.studies import litemul as litemul_study
 from tinybert_mtl.studies import paper as paper_study
 from tinybert_mtl.studies.costs import cost_table
-from tinybert_mtl.studies.runs import Evaluation, budget_settings, listed_arms, train_config
+from tinybert_mtl.studies.runs import Evaluation, budget_settings, listed_arms, train_config, with_settings
 
 BERT_BASE = "google-bert/bert-base-uncased"
 # Ten minutes on two cores.
@@ -66,5 +70,45 @@ def ablation(backbone: str, gpu: str, steps: str) -> None:
     publish("ablation", "What each method gives", [Section("Scores", [text], tables)])
 
 
+def litemul(steps: str) -> None:
+    """`steps` caps each arm's budget."""
+    folder, cap = Path("training/litemul-study"), auto(steps, int)
+    results, widths = {}, {}
+    for name, config in listed_arms(Path("configs/litemul_paper.cfg"), Path("configs/litemul_study.yml"), folder, {}):
+        msg.divider(name)
+        training, corpus = config["training"], Path(config["paths"]["corpus"])
+        if cap and cap < training["max_steps"]:
+            training["eval_frequency"] = min(training["eval_frequency"], cap)
+            training["max_steps"] = cap - cap % training["eval_frequency"]
+        train_config(config)
+        export(folder / name / "latest/best", corpus, folder / name / "exported")
+        results[name] = litemul_study.measure(folder / name / "exported", Corpus(corpus))
+        if name == "cnn" or "width" in name:
+            widths[name] = config["components"]["transformer"]["model"]["word_width"]
+    budget = f"Each had the paper's epochs{f', but at most {cap:,} steps' if cap else ''}."
+    publish("litemul-study", "The study of Kumari et al.", litemul_study.sections(results, widths, budget))
+
+
+def litemul_conll(teacher: str, steps: str, minutes: str) -> None:
+    """The shipped recipe, but its Penn tags are CoNLL's alone. The treebanks and the teacher use other conventions."""
+    folder = Path("training/litemul-conll")
+    settings: dict[str, Any] = {"paths.teacher": teacher, "paths.output": folder.as_posix(), "teachers.tagger": None}
+    settings |= {f"corpora.train.boosts.{name}": 0 for name in ("conll2003", "ewt", "starter_tags", "starter_chat")}
+    settings |= {
+        f"corpora.train.boosts.{CONLL_TAGS}": 2.5,
+        "corpora.dev.sets": [CONLL_TAGS, "tweebank", "tweebank_ner"],
+    }
+    budget = budget_settings(steps=auto(steps, int), minutes=auto(minutes, float))
+    config = with_settings(Path("configs/litemul.cfg"), settings, budget)
+    teach(config)
+    train_config(config)
+    corpus = Path(config["paths"]["corpus"])
+    export(folder / "latest/best", corpus, folder / "exported")
+    scores, _ = Evaluation(corpus, Path("metrics/litemul-conll"), sets=[CONLL_TAGS]).run(folder / "exported")
+    msg.table(
+        [(row["head"], row["measure"], cell(row["score"])) for row in scores], header=("head", "measure", "score")
+    )
+
+
 if __name__ == "__main__":
-    run_step(paper, ablation)
+    run_step(paper, ablation, litemul, litemul_conll)

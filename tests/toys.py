@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import shutil
 import string
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ import spacy
 import torch
 import transformers
 from spacy.cli.train import train
+from tokenizers.pre_tokenizers import ByteLevel
 
 from tinybert_mtl.cli import main
 from tinybert_mtl.data.augment import plain_example
@@ -70,6 +72,21 @@ def save_backbone(folder, *, width=32, layers=1, heads=2, feed_forward=64, vocab
     return folder
 
 
+def save_roberta(folder):
+    """Random weights, and a vocabulary of single bytes."""
+    vocab = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    config = transformers.RobertaConfig(vocab_size=len(vocab), type_vocab_size=1, initializer_range=0.3, **sizes)
+    transformers.RobertaModel(config).save_pretrained(folder)
+    transformers.RobertaTokenizer(vocab={piece: i for i, piece in enumerate(vocab)}, merges=[]).save_pretrained(folder)
+    return folder
+
+
+def copy(folder, *names):
+    for name in names:
+        shutil.copytree(ROOT / name, folder / name)
+
+
 def sentiment(text, label):
     return Record((text,), {"sentiment": {name: float(name == label) for name in SENTIMENTS}})
 
@@ -97,6 +114,11 @@ RECORDS = {
     "pairs": [pair(first, second) for first in THINGS[:2] for second in THINGS[:2]] * 4,
     "visits": [visit(person, place) for person in PEOPLE for place in PLACES],
 }
+OPINION_ROWS = [
+    Record(row.texts, {"sentiment": {label: row.labels["sentiment"][label] for label in ("negative", "positive")}})
+    for row in RECORDS["reviews"]
+    if not row.labels["sentiment"]["neutral"]
+]
 META = {
     "name": "tinybert_mtl",
     "description": "A toy",
@@ -106,9 +128,9 @@ META = {
 }
 
 
-def save_corpus(folder):
+def save_corpus(folder, **more):
     """The three splits are the same, because the tests ask whether a model can fit its data."""
-    write_corpus(folder, {name: Splits(rows, rows, rows) for name, rows in RECORDS.items()}, SLOTS, META)
+    write_corpus(folder, {name: Splits(rows, rows, rows) for name, rows in (RECORDS | more).items()}, SLOTS, META)
     return folder
 
 
@@ -136,13 +158,13 @@ def run_training(*args, config=CONFIG, spacy_output=None, **kwargs):
     return Path(overrides["paths.output"], "latest", "best")
 
 
-def assemble(backbone, *pipes, window=128):
+def assemble(backbone, *pipes, window=128, trainer=None):
     """An untrained pipeline: the encoder, `pipes` as (factory, name[, config]), and the trainer."""
     nlp = spacy.blank("en")
     nlp.add_pipe("mtl_encoder", "transformer", config={"model": {"backbone": str(backbone), "window": window}})
     for factory, name, *config in pipes:
         nlp.add_pipe(factory, name, config=config[0] if config else {})
-    nlp.add_pipe("mtl_trainer", "trainer", config={"learn_rate": 0.003})
+    nlp.add_pipe("mtl_trainer", "trainer", config={"learn_rate": 0.003, **(trainer or {})})
     return nlp
 
 

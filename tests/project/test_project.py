@@ -13,12 +13,12 @@ from install import parse_arguments
 def project(tmp_path):
     """A clone, with the starter corpus cut down."""
     root = tmp_path / "my project"
-    for name in ("assets/starter", "components", "configs", "scripts"):
-        shutil.copytree(toys.ROOT / name, root / name)
+    toys.copy(root, "assets/starter", "assets/behaviours", "components", "configs", "scripts")
     for name in ("LICENSE", "README.md", "project.yml", "pyproject.toml"):
         shutil.copy(toys.ROOT / name, root)
-    for path in root.glob("assets/starter/*/*"):
-        path.write_text("\n".join(path.read_text("utf-8").splitlines()[:150]), "utf-8")
+    for pattern in ("pairs/*", "sentiment/*", "tagged/*", "chat/messages.txt", "roles.tsv"):
+        for path in root.glob(f"assets/starter/{pattern}"):
+            path.write_text("\n".join(path.read_text("utf-8").splitlines()[:50]), "utf-8")
     return root
 
 

@@ -68,8 +68,8 @@ class Corpus:
     def sizes(self, split: str, sets: Collection[str] | None = None) -> dict[str, int]:
         """The number of docs in each set, or in each of `sets`, that has this split."""
         known = self.manifest["sets"]
-        if missing := [name for name in sets or () if name not in known]:
-            raise ValueError(f"The corpus {self.folder} lacks the sets {missing}. It has {list(known)}.")
+        if sets is not None and not known.keys() & set(sets):
+            raise ValueError(f"The corpus {self.folder} has none of the sets {list(sets)}, but only {list(known)}.")
         return {name: sizes[split] for name, sizes in known.items() if sizes[split] and (sets is None or name in sets)}
 
     def shard_sizes(self, split: str, name: str) -> list[int]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from spacy.util import registry
 from thinc.api import Model, NumpyOps, Ragged, glorot_uniform_init
 
@@ -56,7 +55,7 @@ def _forward(model: Model, X: Ragged, is_train: bool) -> tuple[Ragged, Callable[
         if before:
             earlier_states[:, now], earlier_cells[:, now] = states[:, before] * kept_states[:, now], cells[:, before]
             gates[:, now] += earlier_states[:, now] @ U
-        expit(gates[:, now, : 3 * units], out=gates[:, now, : 3 * units])
+        gates[:, now, : 3 * units] = 0.5 + 0.5 * np.tanh(0.5 * gates[:, now, : 3 * units])  # the sigmoid
         np.tanh(g[:, now], out=g[:, now])
         cells[:, now] = f[:, now] * earlier_cells[:, now] + i[:, now] * g[:, now]
         states[:, now] = o[:, now] * np.tanh(cells[:, now])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..data.augment import plain_example
 from ..data.corpus import Corpus
 from ..data.records import Record, Slot
 from ..data.shipped import ARTICLES
-from ..docs import pair_boundary
+from ..docs import has_same_tokens, pair_boundary
 from ..heads.base import Head
 from ..heads.ner import EntityTagger
 from ..heads.per_label import label_scores, macro_f
@@ -86,6 +87,9 @@ class Assessment:
         scores = {measure_of(self.head): float(self.tally.score())}
         if isinstance(self.head, TextClassifier):
             scores["macro F1"] = macro_f(self.by_label) or 0.0
+        if isinstance(self.head, EntityTagger) and all(map(has_same_tokens, self.examples)):
+            tags = [(self.head.iob_tags(eg.predicted), self.head.iob_tags(eg.reference)) for eg in self.examples]
+            scores["token accuracy"] = fmean(a == b for pair in tags for a, b in zip(*pair, strict=True))
         if self.choices:
             scores["calibration error"] = self.choices.calibration_error()
         return scores

@@ -39,6 +39,13 @@ class EntityTagger(Head):
             return list(doc.spans[self.name])
         return doc.ents if self.cfg["owns"] and doc.has_annotation("ENT_IOB") else None
 
+    def iob_tags(self, doc: Doc) -> list[str]:
+        """In IOB2."""
+        tags = ["O"] * len(doc)
+        for span in self.spans(doc) or ():
+            tags[span.start : span.end] = [f"B-{span.label_}", *[f"I-{span.label_}"] * (len(span) - 1)]
+        return tags
+
     def gold(self, example: Example) -> list[str | None] | None:
         spans = self.spans(example.reference)
         if spans is None:

@@ -29,8 +29,9 @@ def report_evaluation(
     if behaviours:
         failures = [_mistakes(f"Failures: {b.kind} ({len(b.failures)})", b.failures) for b in behaviours]
         sections.append(Section("Behaviours", ["The cases are model-written and model-labelled."], details=failures))
-    if len(meta.get("curves", ())) > 1:
-        curves = plots.learning_curves("Up to the chosen checkpoint", meta["curves"])
+    if evaluated := meta.get("curves", ())[1:]:  # step 0 would flatten the rest
+        points = {head: [(step, by_head.get(head)) for step, by_head in evaluated] for head in evaluated[-1][1]}
+        curves = plots.lines("Validation scores, up to the chosen checkpoint", points, xlabel="step")
         sections.insert(0, Section("Learning curves", plots=[curves]))
     name = f"{meta['lang']}_{meta['name']}"
     write_report(path, f"Evaluation of {name} {meta['version']}", [_overview(name, meta, scores), *sections])

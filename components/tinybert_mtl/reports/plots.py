@@ -75,12 +75,10 @@ def against_paper(title: str, models: Mapping[str, Mapping[str, Score]]) -> Plot
         return finish()
 
 
-def learning_curves(title: str, curves: Sequence[tuple[int, Mapping[str, float]]]) -> Plot:
-    """Step 0 is left out, because it would flatten the rest."""
-    with _drawing(title, (5.5, 3.4), xlabel="step", ylabel="validation score") as (axes, finish):
-        heads = list(curves[-1][1])
-        lines = [axes.plot([s for s, _ in curves[1:]], [x.get(head) for _, x in curves[1:]], ".-")[0] for head in heads]
-        axes.legend(lines, heads, loc="center left", bbox_to_anchor=(1, 0.5))
+def lines(title: str, points: Mapping[str, Sequence[tuple[Any, Any]]], *, xlabel: str) -> Plot:
+    with _drawing(title, (5.5, 3.4), xlabel=xlabel) as (axes, finish):
+        drawn = [axes.plot(*zip(*own, strict=True), ".-")[0] for own in points.values()]
+        axes.legend(drawn, list(points), loc="center left", bbox_to_anchor=(1, 0.5))
         return finish()
 
 

@@ -10,8 +10,8 @@ SETS = ("sst2", "qqp", "stsb", "conll2003", "tweebank_ner")
 
 
 def table(title: str, results: Mapping[str, Sequence[Score]]) -> Table:
-    rows = []
+    rows, sets = [], [name for name in SETS if all(name in main_scores(scores) for scores in results.values())]
     for arm, scores in results.items():
-        by_set = [main_scores(scores)[name]["score"] for name in SETS]
+        by_set = [main_scores(scores)[name]["score"] for name in sets]
         rows.append([arm, *by_set, sum(by_set) / len(by_set)])
-    return Table(title, ["arm", *SETS, "mean"], rows)
+    return Table(title, ["arm", *sets, "mean"], rows)

@@ -32,6 +32,8 @@ def arms(config: Path, folder: Path, settings: Mapping[str, Any], *, steps: int 
     """The joint arm comes first. Each runs five epochs of its largest set, but no more than `steps`."""
     base = with_settings(config, settings).interpolate()
     sizes, rows = Corpus(Path(base["paths"]["corpus"])).sizes("train", HEADS), base["corpora"]["train"]["rows"]
+    if missing := HEADS.keys() - sizes.keys():
+        raise ValueError(f"The paper's study needs the benchmarks {sorted(missing)}. Run `spacy project assets` first.")
     plan = {"joint": list(HEADS)} | {f"{stage}-{name}": [name] for stage in ("tuned", "single") for name in HEADS}
     for arm, sets in plan.items():
         epoch = -(-max(sizes[name] for name in sets) // rows)

@@ -10,7 +10,6 @@ from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import NumpyOps, Optimizer, noop
-from threadpoolctl import ThreadpoolController
 
 from ..data.sampling import Position
 from ..encoders.component import encoder_of
@@ -71,6 +70,8 @@ class Trainer(TrainablePipe):
         encoder = encoder_of(self.nlp)
         if not encoder or not encoder.engine.can_learn:
             return None
+        from threadpoolctl import ThreadpoolController
+
         # Numpy multiplies up to three times as fast as Thinc, but its threads would compete with PyTorch's.
         ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
         for node in (node for head in heads_of(self.nlp) for node in head.model.layers[1].walk()):
