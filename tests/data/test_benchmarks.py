@@ -67,7 +67,7 @@ def build(data, choice="auto"):
 @pytest.mark.parametrize(
     ("choice", "sets", "licence", "version"),
     [
-        ("auto", {*BENCHMARKS, ARTICLES}, "Non-commercial research use only", "0.1.0"),
+        ("auto", {*BENCHMARKS, ARTICLES, "conll2003_lower_case"}, "Non-commercial research use only", "0.1.0"),
         ("ewt", {"ewt"}, "CC-BY-SA-4.0", "0.1.0"),
         ("starter", set(), "MIT", "0.1.0+starter"),
     ],

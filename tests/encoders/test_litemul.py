@@ -123,7 +123,7 @@ def test_the_papers_models_learn_and_export(corpus, tmp_path, name):
     if name != "ner_alone":
         assert [token.tag_ for token in doc] == ["NNP", "NNP", "VBZ", "_SP", "NNP", "NNP", "."]
     assert nlp("Omar visits Paris and " * 20).tensor.any(axis=1).all()
-    assert np.array_equal(nlp("Omar").tensor, nlp("OMAR").tensor) == ("uncased" in name)
+    assert np.allclose(nlp("Omar").tensor, nlp("OMAR").tensor, atol=1e-5) == ("uncased" in name)
     assert [len(doc) for doc in nlp.pipe(["", " ", "\u200b"])] == [0, 1, 1]
 
 

@@ -69,11 +69,14 @@ class Assessment:
 
     @cached_property
     def choices(self) -> Choices | None:
-        """None unless the head picks one label for each example."""
+        """None unless the head picks one label for each example, and has all of the gold's."""
         head = self.head
         if not isinstance(head, TextClassifier) or head.cfg["multi_label"]:
             return None
-        targets = np.array([head.targets(gold) for _, gold in head.labelled(self.examples)])
+        golds = [gold for _, gold in head.labelled(self.examples)]
+        if not all(map(head.knows, golds)):
+            return None
+        targets = np.array([*map(head.targets, golds)])
         blank = dict.fromkeys(head.labels, 1.0)
         rows = np.array([list((head.probabilities(eg.predicted) or blank).values()) for eg in self.examples])
         rows = np.where(np.isnan(targets), 0, np.maximum(rows, 1e-30))

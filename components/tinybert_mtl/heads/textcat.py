@@ -61,6 +61,10 @@ class TextClassifier(Head):
     def labels_in(self, reference: Doc) -> Iterable[str]:
         return self._gold_cats(reference)
 
+    def knows(self, gold: dict[str, float]) -> bool:
+        """Whether it could give this answer. It may have been trained with fewer labels than a corpus has."""
+        return all(label in self.labels for label, probability in gold.items() if probability)
+
     def targets(self, gold: dict[str, float]) -> np.ndarray:
         row = np.full(len(self.labels), np.nan)
         for label, probability in gold.items():

@@ -1,6 +1,7 @@
 """What the token tagger and the entity tagger share."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -22,5 +23,9 @@ def token_offsets(doc: Doc) -> list[int]:
 
 def one_hot(indices: Sequence[int | None], width: int) -> np.ndarray:
     """A row per index; all NaN for None."""
-    rows = np.vstack([np.eye(width, dtype=np.float32), np.full(width, np.nan, dtype=np.float32)])
-    return rows[[width if index is None else index for index in indices]]
+    return _one_hot_rows(width)[[width if index is None else index for index in indices]]
+
+
+@cache
+def _one_hot_rows(width: int) -> np.ndarray:
+    return np.vstack([np.eye(width, dtype=np.float32), np.full(width, np.nan, dtype=np.float32)])

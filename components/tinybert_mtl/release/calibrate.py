@@ -20,7 +20,9 @@ def calibrate(nlp: Language, validation: Sequence[Example]) -> None:
     """Divides each single-label classifier's last layer by the temperature that fits `validation` best. No text's
     best label changes."""
     for head in heads_of(nlp):
-        if isinstance(head, TextClassifier) and not head.cfg["multi_label"] and (labelled := head.labelled(validation)):
+        if not isinstance(head, TextClassifier) or head.cfg["multi_label"]:
+            continue
+        if labelled := [(example, gold) for example, gold in head.labelled(validation) if head.knows(gold)]:
             docs = run_encoder(nlp, [head], (example.predicted for example, _ in labelled), batch_size=nlp.batch_size)
             targets = np.array([head.targets(gold) for _, gold in labelled])
             temperature = best_temperature(head.model.predict(list(docs)).logits, targets)

@@ -48,7 +48,7 @@ class RunLog:
     def close(self) -> None:
         run, schedule = self._run, self._run.trainer.schedule
         self._bar.close()
-        run.folder.close()
+        run.close()
         if run.finished and schedule.last_step < schedule.max_steps:
             self._print(f"The time limit cut the run to {schedule.last_step} of {schedule.max_steps} steps.")
         if run.history:

@@ -1,5 +1,6 @@
 """One training run: resuming it, keeping its best model, and ending it."""
 
+import gc
 import math
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,9 @@ class Run:
                 f"({self._training['eval_frequency']}), or the last steps would never be saved."
             )
         self.folder = RunFolder(output, fingerprint(nlp))
+        # Full collections walk every Doc of the shards in memory, which took a third of LiteMuL's training time.
+        self._gc_thresholds = gc.get_threshold()
+        gc.set_threshold(*self._gc_thresholds[:2], 1000)
         summary = self.folder.summary()
         self.finished = bool(summary and summary["finished"])
         self.history: list[dict[str, Any]] = []
@@ -42,6 +46,10 @@ class Run:
         if self.history:
             trainer.step = self.history[-1]["step"]
             trainer.schedule.restart(**{key: self.history[-1][key] for key in ("step", "seconds", "last_step")})
+
+    def close(self) -> None:
+        self.folder.close()
+        gc.set_threshold(*self._gc_thresholds)
 
     @property
     def best(self) -> dict[str, Any]:
