@@ -12,7 +12,7 @@ vars:
   teacher_backbone: "FacebookAI/roberta-base"  # for best: what its two teachers are trained from
   teacher: "training/best/latest/best"         # for shrink: the trained PyTorch pipeline that is cut down and teaches
   shape: "4x320x1024"                          # for shrink: the student's layers, width and feed-forward units
-  litemul_teacher: "training/exported"         # for litemul: the joint pipeline that teaches it
+  litemul_teacher: "training/exported"         # for litemul: the joint pipeline that teaches it, a folder or an installed one
 
 # The checksums here are MD5. The corpus step checks the SHA-256 of each archive before it unpacks it.
 assets:
@@ -68,7 +68,7 @@ workflows:
   shrink: [extended-corpus, shrink-prune, shrink-teach, shrink-train, shrink-export, shrink-evaluate, shrink-package]
   paper: [corpus, paper-arms]
   ablation: [extended-corpus, teachers, ablation-arms]
-  litemul: [litemul-corpus, litemul-teach, litemul-train, litemul-export, litemul-evaluate, litemul-package]
+  litemul: [litemul-teacher, litemul-corpus, litemul-teach, litemul-train, litemul-export, litemul-evaluate, litemul-package]
   litemul-study: [litemul-corpus, litemul-arms]
 
 commands:
@@ -227,6 +227,13 @@ commands:
     deps: [corpus-extended, configs/best.cfg, configs/ablation.yml, training/teacher_texts/latest, training/teacher_pairs/latest, scripts/study.py, components/tinybert_mtl]
     outputs: [metrics/ablation]
 
+  - name: litemul-teacher
+    help: "Train the joint pipeline that teaches LiteMuL, unless it is there"
+    script:
+      - 'python scripts/step.py joint_teacher "${vars.litemul_teacher}" "${vars.data}" "${vars.datasets}" ${vars.gpu} "${vars.backbone}"'
+    deps: [scripts/step.py, components/tinybert_mtl]
+    no_skip: true
+
   - name: litemul-corpus
     help: "The tagged sets, with unlabelled text for the joint pipeline to tag"
     script:
@@ -238,14 +245,14 @@ commands:
     help: "Cache the joint pipeline's tags, or resume"
     script:
       - 'python scripts/step.py teach configs/litemul.cfg ${vars.gpu} "${vars.litemul_teacher}"'
-    deps: [corpus-litemul, configs/litemul.cfg, "${vars.litemul_teacher}", scripts/step.py, components/tinybert_mtl]
+    deps: [corpus-litemul, configs/litemul.cfg, scripts/step.py, components/tinybert_mtl]
     no_skip: true
 
   - name: litemul-train
     help: "Train LiteMuL, or resume"
     script:
       - 'python scripts/step.py train litemul configs/litemul.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} auto "${vars.litemul_teacher}"'
-    deps: [corpus-litemul, configs/litemul.cfg, "${vars.litemul_teacher}", scripts/step.py, components/tinybert_mtl]
+    deps: [corpus-litemul, configs/litemul.cfg, training/litemul/lessons, scripts/step.py, components/tinybert_mtl]
     outputs: [training/litemul/latest]
 
   - name: litemul-export
@@ -273,7 +280,7 @@ commands:
     help: "Train the same recipe on CoNLL-2003's own POS tags, and score it"
     script:
       - 'python scripts/study.py litemul_conll "${vars.litemul_teacher}" ${vars.steps} ${vars.minutes}'
-    deps: [corpus-litemul, configs/litemul.cfg, "${vars.litemul_teacher}", scripts/study.py, components/tinybert_mtl]
+    deps: [corpus-litemul, configs/litemul.cfg, training/litemul/lessons, scripts/study.py, components/tinybert_mtl]
     outputs: [metrics/litemul-conll]
 
   - name: litemul-arms

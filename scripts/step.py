@@ -13,6 +13,7 @@ from tinybert_mtl.data.benchmarks import choose_benchmarks
 from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.data.shipped import build_corpus
 from tinybert_mtl.data.tagging import build_tagging_corpus
+from tinybert_mtl.jobs.pipelines import load_pipeline
 from tinybert_mtl.reports.evaluation import interval_text
 from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config, with_settings
 
@@ -64,6 +65,16 @@ def train(run: str, config: str, gpu: str, steps: str, minutes: str, backbone: s
     paths = {"paths.backbone": backbone, "paths.teacher": teacher, "paths.output": Path("training", run).as_posix()}
     settings = {"components.trainer.gpu": int(gpu), **{key: path for key, path in paths.items() if path != "auto"}}
     train_config(with_settings(Path(config), settings, budget_settings(steps=n_steps, minutes=n_minutes)))
+
+
+def joint_teacher(teacher: str, data: str, datasets: str, gpu: str, backbone: str) -> None:
+    """A teacher that is there already stays, however it was trained."""
+    if Path(teacher) == Path("training/exported") and not Path(teacher).exists():
+        msg.info("There is no joint pipeline to teach LiteMuL yet, so that is trained first.")
+        corpus("corpus", data, datasets)
+        train(".", "configs/mtl.cfg", gpu, "auto", "auto", backbone)
+        export(".")
+    load_pipeline(teacher)
 
 
 def teach(config: str, gpu: str, teacher: str | None = None) -> None:
@@ -119,4 +130,4 @@ def package(run: str) -> None:
 
 
 if __name__ == "__main__":
-    run_step(corpus, tagging_corpus, train, teach, prune, export, evaluate, package)
+    run_step(corpus, tagging_corpus, joint_teacher, train, teach, prune, export, evaluate, package)

@@ -25,7 +25,7 @@ def without_marks(word: str) -> str:
 
 def words_and_spaces(text: Doc | Span) -> tuple[list[str], list[bool]]:
     """Several times as fast as asking each token."""
-    rows = text.to_array([ORTH, SPACY]).reshape(-1, 2)
+    rows = text.to_array([ORTH, SPACY]).reshape(-1, 2)  # type: ignore[union-attr]
     strings = text.vocab.strings
     return [strings[orth] for orth in rows[:, 0].tolist()], rows[:, 1].astype(bool).tolist()
 

@@ -1,9 +1,12 @@
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 import srsly
+from weasel.util import load_project_config
 
 import toys
 from install import parse_arguments
@@ -39,6 +42,31 @@ def test_all_builds_a_starter_wheel_and_skips_what_is_current(project, backbone)
         "tinybert_mtl-0.1.0-py3-none-any.whl",
     ]
     assert run_all().count("nothing changed") == 5
+
+
+def test_the_other_workflows_build_their_wheels(project, backbone, monkeypatch):
+    """In this process, because each step would spend most of its time on imports."""
+    monkeypatch.chdir(project)
+    for path in project.glob("assets/behaviours/*"):
+        path.write_text("\n".join(path.read_text("utf-8").splitlines()[:5]), "utf-8")
+    variables = {"backbone": backbone.as_posix(), "teacher_backbone": backbone.as_posix(), "steps": 1}
+    variables |= {"shape": "1x16x32", "litemul_teacher": "training/best/exported"}
+    config = load_project_config(project, overrides={f"vars.{name}": value for name, value in variables.items()})
+    scripts = {command["name"]: command["script"] for command in config["commands"]}
+    for name in dict.fromkeys(name for flow in ("best", "shrink", "litemul") for name in config["workflows"][flow]):
+        for script in scripts[name]:
+            monkeypatch.setattr("sys.argv", shlex.split(script)[1:])
+            runpy.run_path(sys.argv[0], run_name="__main__")
+    assert sorted(path.relative_to(project).as_posix().split("-")[0] for path in project.glob("packages/*/en_*")) == [
+        "packages/best/en_tinybert_mtl",
+        "packages/litemul/en_litemul",
+        "packages/shrink/en_tinybert_mtl",
+    ]
+    meta = srsly.read_json(project / "training/shrink/exported/meta.json")
+    assert (meta["backbone"], meta["teachers"]["ner"]["teacher"]) == (
+        "toy-bert, cut to 1x16x32",
+        "a pipeline on toy-bert",
+    )
 
 
 def test_every_step_depends_on_its_sources():

@@ -13,7 +13,7 @@ from spacy.cli.package import package
 
 import toys
 from tinybert_mtl.data.corpus import Corpus
-from tinybert_mtl.evaluation.scores import score_corpus
+from tinybert_mtl.evaluation.assessment import assess_corpus
 from tinybert_mtl.release.wheel import package_pipeline
 
 # Fails on any use of the network.
@@ -28,7 +28,8 @@ print(spacy.load("en_tinybert_mtl")("the film is great")._.sentiment.label, os.e
 
 @pytest.fixture(scope="module")
 def wheel(nlp, exported, corpus, tmp_path_factory):
-    return package_pipeline(exported, list(score_corpus(nlp, Corpus(corpus))), tmp_path_factory.mktemp("packages"))
+    scores = [row for result in assess_corpus(nlp, Corpus(corpus)) for row in result.rows]
+    return package_pipeline(exported, scores, tmp_path_factory.mktemp("packages"))
 
 
 @pytest.fixture(params=["trained", "exported"])

@@ -49,7 +49,7 @@ class Lessons:
         """Check that each pipe's lessons are whole, and were made on this corpus with its teacher's `settings`. From
         then on, `read` gives them."""
         for pipe, wanted in settings.items():
-            manifest = self._manifest(pipe) if (self.folder / pipe / _MANIFEST).exists() else {"settings": None}
+            manifest: Any = self._manifest(pipe) if (self.folder / pipe / _MANIFEST).exists() else {"settings": None}
             checksum = self._corpus.manifest["checksum"]
             is_current = manifest["settings"] == wanted and manifest["origin"]["corpus"] == checksum
             if not is_current or not all(self.path(pipe, *shard).exists() for shard in manifest["shards"]):

@@ -1,7 +1,7 @@
 """The corpus of `en_litemul`: the tagged sets, and unlabelled text for the joint pipeline to tag."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def build_tagging_corpus(
     web = training_texts(sets, "ewt", "starter_tags")
     questions = training_texts(everything, "qqp")
     others = training_texts(everything, "stsb", "starter_pairs", "starter_sentiment")
-    made = {
+    made: dict[str, list[Iterable[tuple[str, ...]]]] = {
         "more_news": [text_variants(news, times(3, news), near_words, rng), _renamed(sets, "conll2003", 3, rng)],
         "more_prose": [zip(found["prose"])],
         "more_tweets": [

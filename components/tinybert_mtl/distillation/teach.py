@@ -11,7 +11,7 @@ import numpy as np
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import load_model_from_config
+from spacy.util import load_meta, load_model_from_config
 from thinc.api import Config
 from tqdm import tqdm
 
@@ -58,7 +58,7 @@ def _plan(
 ) -> dict[Shard, dict[Head, Teacher]]:
     """Who is taught on each shard. All docs of a set are of one kind."""
     samples = {name: next(corpus.docs("train", name, nlp.vocab)) for name in corpus.sizes("train")}
-    identity = {"teacher": public_name(source), "checksum": weights_checksum(source)}
+    identity = {"teacher": _public_name(source), "checksum": weights_checksum(source)}
     plan: dict[Shard, dict[Head, Teacher]] = defaultdict(dict)
     for pupil, teacher in pupils.items():
         shards = [
@@ -104,6 +104,11 @@ def _teach_shards(
                             bar.update()
                 except filelock.Timeout:
                     continue
+
+
+def _public_name(source: str) -> str:
+    meta = Path(source, "meta.json")
+    return f"a pipeline on {load_meta(meta).get('backbone')}" if meta.exists() else public_name(source)
 
 
 def _load(source: str, gpu: int) -> Source:

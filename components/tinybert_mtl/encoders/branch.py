@@ -30,7 +30,7 @@ def _forward_branch(model: Model, docs: list[Doc], is_train: bool) -> tuple[Vect
     tok2vec, layer = model.layers
     vectors, backprop_vectors = tok2vec(docs, is_train)
     rows = np.concatenate(vectors)
-    read = rows.any(axis=1)
+    read = np.asarray(rows.any(axis=1))
     if not read.any():
         return by_doc(with_zeros(np.zeros((0, model.get_dim("nO"))), read), docs), lambda d_vectors: None
     lengths = read_lengths(docs, read)

@@ -32,7 +32,7 @@ def _init(model: Model, X: Ragged, Y: Any = None) -> None:
     units = model.get_dim("nO") // directions
     for name, n_inputs in (("W", model.get_dim("nI")), ("U", units)):
         model.set_param(name, np.stack([glorot_uniform_init(_OPS, (n_inputs, 4 * units)) for _ in range(directions)]))
-    model.set_param("b", np.tile(np.repeat(np.float32([0, 1, 0, 0]), units), (directions, 1, 1)))
+    model.set_param("b", np.tile(np.repeat(np.array([0, 1, 0, 0], dtype=np.float32), units), (directions, 1, 1)))
 
 
 def _forward(model: Model, X: Ragged, is_train: bool) -> tuple[Ragged, Callable[[Ragged], Ragged]]:

@@ -80,7 +80,7 @@ class Assessment:
         blank = dict.fromkeys(head.labels, 1.0)
         rows = np.array([list((head.probabilities(eg.predicted) or blank).values()) for eg in self.examples])
         rows = np.where(np.isnan(targets), 0, np.maximum(rows, 1e-30))
-        (known,) = rows.any(axis=0).nonzero()
+        known = np.flatnonzero(rows.any(axis=0))
         probabilities = rows[:, known] / rows.sum(axis=1, keepdims=True)
         return Choices([head.labels[i] for i in known], probabilities, np.nanargmax(targets[:, known], axis=1))
 

@@ -1,5 +1,6 @@
 """A score as it is stored, and the figures of the paper to set beside it."""
 
+from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
 from ..heads.base import Head
@@ -27,3 +28,8 @@ class Score(TypedDict):
 
 def measure_of(head: Head) -> str:
     return "micro F1" if head.cfg.get("multi_label") else _MEASURES[head.score_key.rsplit("_", 1)[1]]
+
+
+def main_scores(scores: Sequence[Score]) -> dict[str, Score]:
+    """By set; of a set with several heads, the last."""
+    return {row["data"]: row for row in scores if "interval" in row}

@@ -23,7 +23,7 @@ def model_card(meta: dict[str, Any], scores: Sequence[Score]) -> str:
         files(__package__).joinpath("card.md.jinja").read_text("utf-8"), undefined=jinja2.StrictUndefined
     )
     return template.render(
-        meta={"backbone": "not stated", "steps": "?", "sources": [], **meta},
+        meta={"backbone": "not stated", "steps": "?", "sources": [], "teachers": {}, **meta},
         scores=scores,
         default=DEFAULT,
         stand_in=STAND_IN,

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..evaluation.assessment import Assessment
 from ..evaluation.behaviours import Behaviour
-from ..evaluation.scores import PAPER, Score
+from ..evaluation.scores import PAPER, Score, main_scores
 from ..heads.regressor import Regressor
 from . import plots
 from .page import Section, Table, write_report
@@ -17,9 +17,14 @@ _PAPER_MODELS = ("TinyBERT, joint", "TinyBERT, then fine-tuned")
 
 
 def report_evaluation(
-    path: Path, meta: Mapping[str, Any], assessments: Iterable[Assessment], behaviours: Sequence[Behaviour] = ()
+    path: Path,
+    meta: Mapping[str, Any],
+    assessments: Iterable[Assessment],
+    behaviours: Sequence[Behaviour] = (),
+    *,
+    on_benchmarks: bool = False,
 ) -> list[Score]:
-    """Returns the scores that it shows."""
+    """Returns the scores that it shows. Those `on_benchmarks`, not on validation rows, are set beside the paper's."""
     scores: list[Score] = []
     sections = []
     for assessment in assessments:
@@ -34,7 +39,9 @@ def report_evaluation(
         curves = plots.lines("Validation scores, up to the chosen checkpoint", points, xlabel="step")
         sections.insert(0, Section("Learning curves", plots=[curves]))
     name = f"{meta['lang']}_{meta['name']}"
-    write_report(path, f"Evaluation of {name} {meta['version']}", [_overview(name, meta, scores), *sections])
+    write_report(
+        path, f"Evaluation of {name} {meta['version']}", [_overview(name, meta, scores, on_benchmarks), *sections]
+    )
     return scores
 
 
@@ -42,8 +49,10 @@ def interval_text(score: Score) -> str:
     return "{:.3f} to {:.3f}".format(*score["interval"]) if "interval" in score else ""
 
 
-def _overview(name: str, meta: Mapping[str, Any], scores: Sequence[Score]) -> Section:
-    in_paper = {row["data"]: row for row in scores if "interval" in row and row["data"] in PAPER[_PAPER_MODELS[0]]}
+def _overview(name: str, meta: Mapping[str, Any], scores: Sequence[Score], on_benchmarks: bool) -> Section:
+    in_paper = {
+        data: row for data, row in main_scores(scores).items() if on_benchmarks and data in PAPER[_PAPER_MODELS[0]]
+    }
     models = _PAPER_MODELS if in_paper else ()
     rows = [
         (

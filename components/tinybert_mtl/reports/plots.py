@@ -66,8 +66,8 @@ def against_paper(title: str, models: Mapping[str, Mapping[str, Score]]) -> Plot
             errors = np.abs([np.subtract(row["interval"], row["score"]) for _, row in rows]).T
             axes.errorbar([row["score"] for _, row in rows], [y for y, _ in rows], xerr=errors, fmt="o", label=model)
         for model, marker in (("TinyBERT, joint", "x"), ("TinyBERT, then fine-tuned", "+")):
-            scores = [PAPER[model][name] for name in sets]
-            axes.plot(scores, np.arange(len(sets)) - 0.2, marker, color="black", label=f"paper: {model}")
+            published = [PAPER[model][name] for name in sets]
+            axes.plot(published, np.arange(len(sets)) - 0.2, marker, color="black", label=f"paper: {model}")
         axes.set_yticks(range(len(sets)), [titles[name] for name in sets])
         axes.invert_yaxis()
         axes.grid(axis="x", color="0.92")
@@ -133,6 +133,6 @@ def calibration(choices: Choices) -> Plot:
 def scatter(predicted: np.ndarray, gold: np.ndarray) -> Plot:
     with _drawing("Predicted against gold", xlabel="gold", ylabel="predicted") as (axes, finish):
         stride = -(-len(gold) // _MAX_POINTS)
-        axes.plot(gold[::stride], predicted[::stride], ".", markersize=4, alpha=0.3, markeredgewidth=0)
+        axes.plot(gold[::stride], predicted[::stride], ".", markersize=6, alpha=0.35, markeredgewidth=0)
         axes.plot(*[[gold.min(), gold.max()]] * 2, ":", color="black")
         return finish()

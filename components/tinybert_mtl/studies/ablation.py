@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..evaluation.scores import Score
+from ..evaluation.scores import Score, main_scores
 from ..reports.page import Table
-from .runs import main_scores
 
 SETS = ("sst2", "qqp", "stsb", "conll2003", "tweebank_ner")
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from thinc.api import Config
 
 from ..data.corpus import Corpus
-from ..evaluation.scores import PAPER, Score
+from ..evaluation.scores import PAPER, Score, main_scores
 from ..evaluation.significance import Tally
 from ..reports import plots
 from ..reports.evaluation import interval_text
 from ..reports.page import Section, Table
-from .runs import main_scores, with_settings
+from .runs import with_settings
 
 HEADS = {"sst2": "sentiment", "qqp": "paraphrase", "stsb": "similarity"}
 _TITLES = {"sst2": "SST-2 accuracy", "qqp": "QQP accuracy", "stsb": "STS-B Pearson"}

@@ -87,11 +87,8 @@ class Evaluation:
                 yield assessment
 
         behaviours = list(check_behaviours(nlp, self.behaviours)) if self.behaviours else []
-        scores = report_evaluation(self.folder / "report.html", nlp.meta, assessments(), behaviours)
+        scores = report_evaluation(
+            self.folder / "report.html", nlp.meta, assessments(), behaviours, on_benchmarks=self.split == "test"
+        )
         srsly.write_json(self.folder / "scores.json", scores)
         return scores, tallies
-
-
-def main_scores(scores: Sequence[Score]) -> dict[str, Score]:
-    """By set; of a set with several heads, the last."""
-    return {row["data"]: row for row in scores if "interval" in row}
