@@ -10,8 +10,11 @@ vars:
   minutes: "auto"            # time limit of training, 0 for none; auto is the config's, or less on the starter corpus
   gpu: -1                    # the GPU to train on; -1 is the CPU
   teacher_backbone: "FacebookAI/roberta-base"  # for best: what its two teachers are trained from
-  teacher: "training/best/latest/best"         # for shrink: the trained PyTorch pipeline that is cut down and teaches
+  teacher: "training/best/latest/best"         # for shrink: the pipeline or ensemble that teaches
   shape: "4x320x1024"                          # for shrink: the student's layers, width and feed-forward units
+  cut_from: "training/best/latest/best"        # for shrink: the trained PyTorch pipeline that the student is cut from
+  base_models: "google-bert/bert-base-uncased,FacebookAI/roberta-base,albert/albert-base-v2,openai-community/gpt2"  # for survey
+  small_models: "default,sentence-transformers/all-MiniLM-L6-v2,sentence-transformers/paraphrase-MiniLM-L3-v2"  # for survey
   litemul_teacher: "training/exported"         # for litemul: the joint pipeline that teaches it, a folder or an installed one
 
 # The checksums here are MD5. The corpus step checks the SHA-256 of each archive before it unpacks it.
@@ -172,10 +175,10 @@ commands:
     outputs: [packages/best]
 
   - name: shrink-prune
-    help: "Cut a student's backbone from the teacher"
+    help: "Cut a student's backbone from a trained pipeline"
     script:
-      - 'python scripts/step.py prune "${vars.teacher}" ${vars.shape} configs/shrink.cfg'
-    deps: [corpus-extended, "${vars.teacher}", scripts/step.py, components/tinybert_mtl]
+      - 'python scripts/step.py prune "${vars.cut_from}" ${vars.shape} configs/shrink.cfg'
+    deps: [corpus-extended, "${vars.cut_from}", scripts/step.py, components/tinybert_mtl]
     outputs: [training/shrink/pruned]
 
   - name: shrink-teach
@@ -296,3 +299,10 @@ commands:
       - 'python scripts/benchmark_litemul.py'
     deps: [training/litemul/exported, corpus-litemul, scripts/benchmark_litemul.py, components/tinybert_mtl]
     no_skip: true
+
+  - name: survey
+    help: "Compare backbones and their ensembles on the corona tweets and GMB"
+    script:
+      - 'python scripts/survey.py survey "${vars.data}" "${vars.base_models}" "${vars.small_models}" ${vars.gpu} ${vars.minutes}'
+    deps: ["${vars.data}/corona", "${vars.data}/gmb", scripts/survey.py, components/tinybert_mtl]
+    outputs: [metrics/survey]

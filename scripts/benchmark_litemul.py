@@ -13,7 +13,7 @@ from wasabi import msg
 
 from timing import Job, median_rates, report, single_texts
 from tinybert_mtl.data.corpus import Corpus
-from tinybert_mtl.studies.litemul import megabytes
+from tinybert_mtl.studies.costs import megabytes
 
 PIPELINE = Path("training/litemul/exported")
 SMALL = "en_core_web_sm"

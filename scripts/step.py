@@ -83,18 +83,18 @@ def teach(config: str, gpu: str, teacher: str | None = None) -> None:
     run_teachers(with_settings(Path(config), {"paths.teacher": teacher} if teacher else {}), gpu=int(gpu))
 
 
-def prune(teacher: str, shape: str, config: str) -> None:
+def prune(source: str, shape: str, config: str) -> None:
     from tinybert_mtl.distillation.prune import Shape
     from tinybert_mtl.distillation.prune import prune as cut
 
-    nlp, paths = spacy.load(teacher), load_config(config)["paths"]
+    nlp, paths = spacy.load(source), load_config(config)["paths"]
     cut(
         nlp,
         list(Corpus(Path(paths["corpus"])).sample(nlp.vocab, _PRUNING_DOCS)),
         Shape.parse(shape),
         Path(paths["backbone"]),
     )
-    msg.good(f"Cut a backbone of the shape {shape} from {teacher}")
+    msg.good(f"Cut a backbone of the shape {shape} from {source}")
 
 
 def export(run: str) -> None:

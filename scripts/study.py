@@ -8,6 +8,7 @@ import spacy
 from wasabi import msg
 
 from arguments import auto, run_step
+from tinybert_mtl.cli.console import print_sections
 from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.data.tagging import CONLL_TAGS
 from tinybert_mtl.distillation.teach import teach
@@ -25,13 +26,7 @@ ABLATION_STEPS = 1600
 
 
 def publish(study: str, title: str, sections: Sequence[Section]) -> None:
-    for section in sections:
-        msg.divider(section.title)
-        for paragraph in section.text:
-            msg.text(paragraph)
-        for table in section.tables:
-            msg.text(table.title)
-            msg.table([[*map(cell, row)] for row in table.rows], header=table.header, divider=True, max_col=60)
+    print_sections(sections)
     write_report(Path("metrics", study, "report.html"), title, sections)
     msg.good(f"The report is in {Path('metrics', study, 'report.html')}")
 

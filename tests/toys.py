@@ -14,6 +14,7 @@ import torch
 import transformers
 from spacy.cli.train import train
 from tokenizers.pre_tokenizers import ByteLevel
+from transformers import CONFIG_MAPPING, TOKENIZER_MAPPING
 
 from tinybert_mtl.cli import main
 from tinybert_mtl.data.augment import plain_example
@@ -72,13 +73,32 @@ def save_backbone(folder, *, width=32, layers=1, heads=2, feed_forward=64, vocab
     return folder
 
 
-def save_roberta(folder):
-    """Random weights, and a vocabulary of single bytes."""
-    vocab = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
-    config = transformers.RobertaConfig(vocab_size=len(vocab), type_vocab_size=1, initializer_range=0.3, **sizes)
-    transformers.RobertaModel(config).save_pretrained(folder)
-    transformers.RobertaTokenizer(vocab={piece: i for i, piece in enumerate(vocab)}, merges=[]).save_pretrained(folder)
+def save_family(folder, family):
+    """Random weights, and a vocabulary of single characters."""
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    if family in ("bert", "distilbert"):
+        vocab = (save_backbone(folder / "plain") / "vocab.txt").read_text("utf-8").split()
+        settings = {"vocab": {piece: i for i, piece in enumerate(vocab)}}
+    elif family in ("roberta", "gpt2"):
+        specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"] if family == "roberta" else ["<|endoftext|>"]
+        vocab = [*specials, *sorted(ByteLevel.alphabet())]
+        settings = {"vocab": {piece: i for i, piece in enumerate(vocab)}, "merges": []}
+    else:
+        specials = "<pad> <unk> [CLS] [SEP] [MASK]" if family == "albert" else "<unk> <s> </s> <cls> <sep> <pad> <mask>"
+        vocab = [*specials.split(), "\u2581", *(f"\u2581{word}" for word in WORDS), *string.ascii_letters, *",.'"]
+        settings = {"vocab": [(piece, -1.0) for piece in vocab]}
+    tokenizer = TOKENIZER_MAPPING[CONFIG_MAPPING[family]](**settings)
+    own = {
+        "roberta": {**sizes, "type_vocab_size": 1},
+        "albert": {**sizes, "embedding_size": 16},
+        "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
+        "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2},
+        "xlnet": {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 64},
+    }
+    config = CONFIG_MAPPING[family](vocab_size=len(tokenizer), initializer_range=0.2, **own.get(family, sizes))
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return folder
 
 

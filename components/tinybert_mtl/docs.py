@@ -66,9 +66,23 @@ def doc_kind(doc: Doc) -> Literal["text", "pair", "match"]:
     return "match" if doc[0].text == APART_MARK else "pair"
 
 
+def doc_texts(doc: Doc) -> tuple[str, ...]:
+    """Its text, or the two of a pair."""
+    boundary = pair_boundary(doc)
+    return (doc.text,) if boundary is None else (doc[1:boundary].text, doc[boundary + 1 :].text)
+
+
 def has_same_tokens(example: Example) -> bool:
     """If so, gold carries over by position, without the cost of an alignment."""
     return example.predicted.to_array(LENGTH).tobytes() == example.reference.to_array(LENGTH).tobytes()
+
+
+def iob_tags(n_tokens: int, entities: Iterable[tuple[int, int, str]]) -> list[str]:
+    """In IOB2, from each entity's first token, end and label."""
+    tags = ["O"] * n_tokens
+    for start, end, label in entities:
+        tags[start:end] = [f"B-{label}", *[f"I-{label}"] * (end - start - 1)]
+    return tags
 
 
 def named_key(task: str, label: str) -> str:

@@ -11,8 +11,7 @@ from spacy.training.initialize import init_nlp
 from torch.nn import functional
 
 import toys
-from tinybert_mtl.docs import lesson_key, make_pair
-from tinybert_mtl.encoders.listener import SUMMARY
+from tinybert_mtl.docs import lesson_key
 from tinybert_mtl.heads.losses import distilled_cross_entropy, supervised_contrastive
 from tinybert_mtl.release.export import to_int8
 from tinybert_mtl.studies.runs import with_settings
@@ -128,20 +127,6 @@ def reference(backbone, *texts):
     inputs = transformers.AutoTokenizer.from_pretrained(backbone)(*texts, return_tensors="pt")
     with torch.no_grad():
         return transformers.AutoModel.from_pretrained(backbone)(**inputs, output_hidden_states=True)
-
-
-@pytest.mark.parametrize("family", ["bert", "roberta"])
-def test_the_summary_is_the_first_state_of_transformers(backbone, tmp_path, family):
-    backbone = backbone if family == "bert" else toys.save_roberta(tmp_path)
-    nlp = toys.assemble(backbone, ("mtl_regressor", "similarity", listener("summary")))
-    toys.fit(nlp, toys.examples(nlp, "pairs"), 0)
-    nlp.get_pipe("transformer").engine.bf16 = False
-    texts = "the film, good", "the book is bad."
-    docs = nlp.pipe([texts[0], make_pair(nlp.vocab, *map(nlp.make_doc, texts))])
-    for doc, given in zip(docs, (texts[:1], texts), strict=True):
-        np.testing.assert_allclose(
-            doc.user_data[SUMMARY], reference(backbone, *given).last_hidden_state[:, 0], atol=1e-4
-        )
 
 
 def test_the_papers_step_sums_three_plain_losses(backbone, tmp_path):

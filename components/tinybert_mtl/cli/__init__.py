@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import annotate, compare, duplicates, evaluate, package, teach, train
+from . import annotate, compare, duplicates, ensemble, evaluate, package, study, teach, train
 
 app = typer.Typer(
     help="Annotate, compare and deduplicate texts, and train models of your own.",
@@ -21,6 +21,8 @@ for command in (
     train.train,
     evaluate.evaluate,
     package.package,
+    study.study,
+    ensemble.ensemble,
 ):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(teach.teach)

@@ -26,3 +26,14 @@ PairColumns = Annotated[
 LabelColumn = Annotated[str | None, typer.Option(help="The column with the label.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of an xlsx file.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing result.")]
+Dev = Annotated[Path | None, typer.Option(help="The file to report scores on. [default: a tenth of FILE]")]
+Name = Annotated[str | None, typer.Option(help="The head's name. [default: the label column's]")]
+Kind = Annotated[
+    str | None, typer.Option(help="textcat, pair_classifier, regressor, tagger or ner. [default: from the file]")
+]
+MultiLabel = Annotated[bool, typer.Option("--multi-label", help="A row has any number of labels.")]
+Symmetric = Annotated[bool, typer.Option("--symmetric", help="The order of a pair's texts does not matter.")]
+CleanTweets = Annotated[
+    bool, typer.Option("--clean-tweets", help="Hide links, HTML, numbers, mentions and punctuation from the encoder.")
+]
+Gpu = Annotated[int, typer.Option(help="The GPU to use; -1 is the CPU.")]

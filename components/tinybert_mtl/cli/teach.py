@@ -4,12 +4,13 @@ from typing import Annotated
 import typer
 
 from .console import remark
+from .options import Gpu
 
 
 def teach(
     context: typer.Context,
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A training config with a [teachers] section.")],
-    gpu: Annotated[int, typer.Option(help="The GPU to run the teachers on; -1 is the CPU.")] = -1,
+    gpu: Gpu = -1,
 ) -> None:
     """Cache the outputs of a config's teachers for `spacy train`. It takes the same overrides."""
     from spacy.cli._util import parse_config_overrides

@@ -63,10 +63,14 @@ def _cnn(path: Path) -> Iterator[str]:
     return _sentences(path, dict.values)
 
 
-def _gmb(path: Path) -> Iterator[str]:
-    """The training part of a seeded 80/20 split."""
+def split_gmb(path: Path) -> tuple[list[Record], list[Record]]:
+    """80% to train on and 20% to test on, seeded."""
     sentences = list(read_token_table(open_table(path), "Tag", entities=True))
-    return (record.texts[0] for record in hold_out(sentences, len(sentences) // 5)[0])
+    return hold_out(sentences, len(sentences) // 5)
+
+
+def _gmb(path: Path) -> Iterator[str]:
+    return (record.texts[0] for record in split_gmb(path)[0])
 
 
 GMB = ExtraText("GMB", "Bos et al. 2017", "DbCL", "restricted", "gmb", "ner_dataset.csv", "prose", _gmb)

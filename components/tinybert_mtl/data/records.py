@@ -21,6 +21,10 @@ _NO_SPACE_BEFORE = frozenset(
 _NO_SPACE_AFTER = frozenset(["(", "[", "$"])
 
 
+def text_key(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
 class DataError(ValueError):
     """Bad input, with the file and line it stands in."""
 
@@ -63,7 +67,7 @@ class Record:
     @cached_property
     def keys(self) -> tuple[str, ...]:
         """The texts without case, spacing or order: what counts as the same text."""
-        return tuple(sorted("".join(text.casefold().split()) for text in self.texts))
+        return tuple(sorted(map(text_key, self.texts)))
 
     def to_doc(self, nlp: Language, slots: Mapping[str, Slot]) -> Doc:
         if self.words is not None:

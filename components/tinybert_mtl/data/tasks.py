@@ -48,6 +48,15 @@ def as_name(text: str) -> str:
     return name if name.isidentifier() else f"task_{name}".rstrip("_")
 
 
+def listed_tasks(task: Task) -> list[Task]:
+    """The task itself, or those in its file if that is YAML."""
+    if task.train.suffix.lower() not in (".yml", ".yaml"):
+        return [task]
+    if task != Task(task.train):
+        raise ValueError("With a YAML file, describe each task there and not with options.")
+    return read_tasks(task.train)
+
+
 def read_tasks(path: Path) -> list[Task]:
     """Paths in the file count from its folder."""
     text = "".join(line for _, line in read_lines(path))

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from ..encoders.component import encoder_of
 from ..encoders.engine import Reading
 from ..heads.base import Head
+from ..heads.networks import probabilities
 from ..heads.objectives import Imitation
 from ..heads.running import heads_of
 from ..training.teachers import Teacher
@@ -22,7 +23,7 @@ class PipelineTeacher:
             raise ValueError(f"A pipeline that teaches needs an `mtl_encoder` pipe, but this one has {nlp.pipe_names}.")
         encoder.engine.speed_up(gpu)
         self._encoder = encoder
-        self._heads = {head.name: head for head in heads_of(nlp) if not head.only_trains}
+        self._heads = {head.name: head for head in heads_of(nlp)}
 
     def teach(self, docs: Sequence[Doc], pupils: Mapping[Head, Teacher]) -> dict[Head, np.ndarray]:
         readers = {pupil: self._reader(pupil, teacher) for pupil, teacher in pupils.items()}
@@ -47,7 +48,8 @@ def _lesson(docs: Sequence[Doc], reading: Reading, head: Head, pupil: Head) -> n
         states, read, _ = pupil.model.features(docs, reading[pupil.model.get_ref("tok2vec").channel])
         lesson = states.astype(np.float16)
     else:
-        logits, read = head.model.predict(docs)
-        lesson = as_lesson(head.lesson(logits), head.outputs, pupil)
+        has_crf = head.model.transitions is not None
+        rows, read = probabilities(head.model, list(docs)) if has_crf else head.model.predict(docs)
+        lesson = as_lesson(rows if has_crf else head.lesson(rows), head.outputs, pupil)
     lesson[~read] = np.nan
     return lesson

@@ -37,6 +37,8 @@ def prune(nlp: Language, docs: Sequence[Doc], shape: Shape, folder: Path) -> Non
         raise ValueError("A student is cut from a trained PyTorch pipeline, such as training/best/latest/best.")
     source = engine.network.transformer
     config = deepcopy(source.config)
+    if config.model_type not in ("bert", "roberta"):
+        raise ValueError(f"Only a backbone of type bert or roberta can be cut, not one of type {config.model_type}.")
     own = Shape(config.num_hidden_layers, config.hidden_size, config.intermediate_size)
     head_size = config.hidden_size // config.num_attention_heads
     if not all(0 < wanted <= has for wanted, has in zip(shape, own, strict=True)) or shape.width % head_size:
@@ -60,7 +62,7 @@ def prune(nlp: Language, docs: Sequence[Doc], shape: Shape, folder: Path) -> Non
             weights[f"encoder.layer.{new}.{name}"] = value[rows][:, columns] if value.ndim == 2 else value[rows]
     config.num_hidden_layers, config.hidden_size, config.intermediate_size = shape
     config.num_attention_heads = shape.width // head_size
-    config.pruned_from = engine.backbone
+    config.described_as = f"{engine.backbone}, cut to {'x'.join(map(str, shape))}"
     student = type(source)(config, add_pooling_layer=False)
     student.load_state_dict(weights)
     with replace_folder(folder, marker=transformers.CONFIG_NAME) as incoming:

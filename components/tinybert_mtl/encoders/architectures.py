@@ -9,12 +9,13 @@ from thinc.api import Model
 
 from .backbone import USE_DEFAULT
 from .engine import Engine, Vectors
+from .joined import JoinedEngine
 from .lexicon import Spelling
 from .litemul import Dropouts, LiteEngine, lite_network
 
 
 @registry.architectures("tinybert_mtl.TorchEncoder.v1")
-def build_torch_encoder(backbone: str = USE_DEFAULT, window: int = 128) -> Model:
+def build_torch_encoder(backbone: str = USE_DEFAULT, window: int = 128, clean_tweets: bool = False) -> Model:
     """A trainable Hugging Face encoder. `backbone` is a hub name or a folder."""
     try:
         from .pytorch import TorchEngine
@@ -23,15 +24,15 @@ def build_torch_encoder(backbone: str = USE_DEFAULT, window: int = 128) -> Model
             f"This pipeline's encoder needs {error.name}. Install tinybert-mtl with its `train` extra, or use the "
             "exported pipeline."
         ) from error
-    return _wrap(TorchEngine(backbone, window))
+    return _wrap(TorchEngine(backbone, window, clean_tweets))
 
 
 @registry.architectures("tinybert_mtl.Int8Encoder.v1")
-def build_int8_encoder(window: int = 128) -> Model:
+def build_int8_encoder(window: int = 128, clean_tweets: bool = False) -> Model:
     """The encoder of an exported pipeline."""
     from .int8 import Int8Engine
 
-    return _wrap(Int8Engine(window))
+    return _wrap(Int8Engine(window, clean_tweets))
 
 
 @registry.architectures("tinybert_mtl.LiteMuL.v1")
@@ -52,6 +53,12 @@ def build_litemul(
     spelling = Spelling(max_words, max_characters, cased_words, cased_characters)
     network = lite_network(characters, context, word_width=word_width, character_width=character_width)
     return _wrap(LiteEngine(network, spelling, Dropouts(word_dropout, spatial_dropout), word_bits=word_bits))
+
+
+@registry.architectures("tinybert_mtl.JoinedEncoder.v1")
+def build_joined_encoder(members: dict[str, Any]) -> Model:
+    """The encoders of an ensemble's members, in the order of their names."""
+    return _wrap(JoinedEngine([members[name].shims[0] for name in sorted(members)]))
 
 
 def _wrap(engine: Engine) -> Model:

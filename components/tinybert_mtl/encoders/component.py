@@ -56,6 +56,12 @@ class Encoder(Versioned, Tok2Vec):
         lexicon: Callable | None = None,
     ) -> None:
         """`lexicon` is for an engine that learns its own vocabulary. Without one, it takes the examples' words."""
+        is_streamed = nlp is not None and nlp.config["training"]["max_epochs"] == -1
+        if self.engine.thinc_network and is_streamed and not lexicon:
+            raise ValueError(
+                f"spaCy shows only 100 examples of a stream, too few for a vocabulary. Give '{self.name}' a `lexicon` "
+                "under [initialize.components], as configs/litemul.cfg does."
+            )
         self.model.initialize(X=lexicon or partial(lexicon_of, (example.predicted for example in get_examples())))
         if nlp is not None:
             nlp.meta["backbone"] = self.engine.backbone

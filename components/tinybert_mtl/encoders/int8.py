@@ -39,8 +39,8 @@ if hasattr(os, "register_at_fork"):
 
 
 class Int8Engine(WindowedEngine):
-    def __init__(self, window: int) -> None:
-        super().__init__(window)
+    def __init__(self, window: int, clean_tweets: bool = False) -> None:
+        super().__init__(window, clean_tweets)
         self._stored: dict[str, Any] = {}
 
     def initialize(self, lexicon: Any = None) -> None:
@@ -50,7 +50,8 @@ class Int8Engine(WindowedEngine):
     def _adopt(self, stored: dict[str, Any]) -> Self:
         """`stored` holds the graph, weights, tokenizer, width and backbone."""
         self._stored = stored
-        self.piecer, self.width, self.backbone = Piecer(stored["tokenizer"]), stored["width"], stored["backbone"]
+        self.piecer = Piecer(stored["tokenizer"], self.clean_tweets)
+        self.width, self.backbone = stored["width"], stored["backbone"]
         self._compiled: dict[int, openvino.CompiledModel] = {}
         return self
 
@@ -94,8 +95,8 @@ class Int8Engine(WindowedEngine):
         stored = srsly.msgpack_loads(data)
         return self._adopt(stored) if stored else self
 
-    def __reduce__(self) -> tuple[type, tuple[int], bytes]:
-        return Int8Engine, (self.window,), self.to_bytes()  # a compiled graph cannot be pickled
+    def __reduce__(self) -> tuple[type, tuple[int, bool], bytes]:
+        return Int8Engine, (self.window, self.clean_tweets), self.to_bytes()  # a compiled graph cannot be pickled
 
     __setstate__ = from_bytes
 

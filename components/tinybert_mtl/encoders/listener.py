@@ -24,17 +24,19 @@ class Encoded(NamedTuple):
 class Listener(Model):
     """Unlike spaCy's listeners it serves any part of a batch, so a head reads only the docs it has labels for."""
 
-    def __init__(self, upstream_name: str, channel: Channel) -> None:
-        super().__init__("mtl-listener", _forward, dims={"nO": None})
+    def __init__(self, upstream_name: str, channel: Channel, columns: list[int] | None) -> None:
+        super().__init__("mtl-listener", _forward, dims={"nO": columns[1] - columns[0] if columns else None})
+        self.columns = slice(*columns or [None])
         self.upstream_name, self.channel = upstream_name, channel
         self.batch: dict[Doc, Encoded] = {}
 
 
 @registry.architectures("tinybert_mtl.Listener.v1")
-def build_listener(upstream: str = "*", channel: Channel = "tokens") -> Model:
+def build_listener(upstream: str = "*", channel: Channel = "tokens", columns: list[int] | None = None) -> Model:
+    """In an ensemble, `columns` gives the start and end of one member's part of the vectors."""
     if channel not in get_args(Channel):
         raise ValueError(f"A listener has the channel '{channel}'. Choose one of {list(get_args(Channel))}.")
-    return Listener(upstream, channel)
+    return Listener(upstream, channel, columns)
 
 
 def _forward(model: Listener, docs: list[Doc], is_train: bool) -> tuple[Vectors, Callable[[Vectors], None]]:
@@ -51,9 +53,9 @@ def _forward(model: Listener, docs: list[Doc], is_train: bool) -> tuple[Vectors,
     if model.channel == "summary":
         if any(SUMMARY not in doc.user_data for doc in docs):
             raise missing_encoder_error()
-        return [doc.user_data[SUMMARY] for doc in docs], lambda d_vectors: None
+        return [doc.user_data[SUMMARY][:, model.columns] for doc in docs], lambda d_vectors: None
     width = model.get_dim("nO")
-    tensors = [doc.tensor for doc in docs]
+    tensors = [doc.tensor[..., model.columns] for doc in docs]
     if any(tensor.shape != (len(doc), width) for doc, tensor in zip(docs, tensors, strict=True)):
         raise missing_encoder_error()
     return tensors, lambda d_vectors: None

@@ -15,49 +15,18 @@ from spacy_transformers.layers.transformer_model import huggingface_from_pretrai
 
 from .backbone import public_name, resolve_backbone
 from .engine import Channel, Update
-from .pieces import N_SHAPES, Piecer
+from .network import MODEL_TYPES, Network
+from .pieces import Piecer
 from .torch_setup import choose_device, has_bf16, keep_freed_memory, quieten_transformers
 from .windowed import WindowedEngine
 from .windows import Batch, Windows
-
-_MODEL_TYPES = ("bert", "roberta")
-
-
-class Network(torch.nn.Module):
-    """The backbone, with a small embedding of letter case added to its (often uncased) input."""
-
-    def __init__(self, transformer: transformers.PreTrainedModel) -> None:
-        super().__init__()
-        transformer.set_attn_implementation("eager")  # faster than SDPA in bf16 on a CPU
-        self.transformer = transformer
-        width = transformer.get_input_embeddings().embedding_dim
-        self.shapes = torch.nn.Parameter(torch.zeros(N_SHAPES, width, device=transformer.device))
-
-    def forward(
-        self,
-        ids: torch.Tensor,
-        shapes: torch.Tensor,
-        segments: torch.Tensor,
-        mask: torch.Tensor,
-        embeddings: bool = False,
-    ) -> torch.Tensor:
-        output = self.transformer(
-            inputs_embeds=self.transformer.get_input_embeddings()(ids)
-            + torch.nn.functional.embedding(shapes, self.shapes),
-            token_type_ids=segments if self.transformer.config.type_vocab_size > 1 else segments * 0,
-            # Ready to add to the attention scores: transformers builds it with branches that tracing cannot follow.
-            attention_mask=(mask[:, None, None, :] - 1) * 1e4,
-            output_hidden_states=embeddings,
-        )
-        last = output.last_hidden_state
-        return torch.cat([last, output.hidden_states[0]], dim=-1) if embeddings else last
 
 
 class TorchEngine(WindowedEngine):
     can_learn = True
 
-    def __init__(self, requested_backbone: str, window: int) -> None:
-        super().__init__(window)
+    def __init__(self, requested_backbone: str, window: int, clean_tweets: bool = False) -> None:
+        super().__init__(window, clean_tweets)
         self.requested_backbone = requested_backbone
         self.bf16 = False
         self._dropout = 0.0
@@ -71,26 +40,23 @@ class TorchEngine(WindowedEngine):
         quieten_transformers()
         pretrained = huggingface_from_pretrained(source, {}, {})
         config = pretrained.transformer.config
-        if config.model_type not in _MODEL_TYPES:
+        if config.model_type not in MODEL_TYPES:
             raise ValueError(
-                f"The backbone {source} is a {config.model_type} model. Choose one of type {' or '.join(_MODEL_TYPES)}."
+                f"The backbone {source} is a {config.model_type} model. Choose one of {list(MODEL_TYPES)}."
             )
-        # RoBERTa counts positions from after its padding id.
-        max_pieces = config.max_position_embeddings - 1 - getattr(pretrained.transformer.embeddings, "padding_idx", -1)
-        if self.window > max_pieces:
+        if self.window > (max_pieces := Network(pretrained.transformer).max_pieces):
             raise ValueError(
                 f"The window of {self.window} pieces is longer than the {max_pieces} that {source} can read. Lower "
                 "the encoder's `window`."
             )
         self._storage = HFShim(pretrained)
-        shape = f"{config.num_hidden_layers}x{config.hidden_size}x{config.intermediate_size}"
-        self._adopt(f"{config.pruned_from}, cut to {shape}" if hasattr(config, "pruned_from") else public_name(source))
+        self._adopt(getattr(config, "described_as", None) or public_name(source))
 
     def _adopt(self, backbone: str) -> None:
         pretrained = self._storage._hfmodel
         self.backbone = backbone
         self.network = Network(pretrained.transformer.float()).eval()
-        self.piecer = Piecer(pretrained.tokenizer.backend_tokenizer.to_str())
+        self.piecer = Piecer(pretrained.tokenizer.backend_tokenizer.to_str(), self.clean_tweets)
         self.width = pretrained.transformer.config.hidden_size
 
     @property
@@ -142,7 +108,11 @@ class TorchEngine(WindowedEngine):
     def export(self, config: dict[str, Any], sample: Sequence[Doc]) -> tuple[dict[str, Any], bytes]:
         from .quantize import quantize
 
-        block = {"@architectures": "tinybert_mtl.Int8Encoder.v1", "window": self.window}
+        block = {
+            "@architectures": "tinybert_mtl.Int8Encoder.v1",
+            "window": self.window,
+            "clean_tweets": self.clean_tweets,
+        }
         return block, srsly.msgpack_dumps(quantize(self, sample))
 
     def to_bytes(self) -> bytes:

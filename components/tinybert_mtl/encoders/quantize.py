@@ -33,7 +33,7 @@ def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
         subset_size=len(samples),
         model_type=nncf.ModelType.TRANSFORMER,
         # Attention's own products are small; they run faster in floating point.
-        ignored_scope=nncf.IgnoredScope(patterns=[".*aten::matmul.*"]),
+        ignored_scope=nncf.IgnoredScope(patterns=[".*aten::matmul.*"], validate=False),
         # 7-bit weights cannot saturate the 16-bit sums of x86 processors that lack VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )

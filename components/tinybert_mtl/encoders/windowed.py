@@ -13,11 +13,11 @@ from .windows import Batch, Windows
 class WindowedEngine(Engine):
     piecer: Piecer
 
-    def __init__(self, window: int) -> None:
+    def __init__(self, window: int, clean_tweets: bool) -> None:
         super().__init__()
         if window < 8:
             raise ValueError(f"The encoder's window must hold at least 8 pieces, not {window}.")
-        self.window = window
+        self.window, self.clean_tweets = window, clean_tweets
 
     def batches(self, windows: Windows) -> list[Batch]:
         raise NotImplementedError

@@ -60,49 +60,52 @@ def pair_windows(first: range, second: range, room: int) -> Iterator[tuple[range
         yield part(first, sizes[0], i), part(second, sizes[1], i)
 
 
+def _split(doc: Doc, token_starts: np.ndarray, first: int, end: int, room: int) -> Iterator[range]:
+    """The windows over the tokens from `first` to `end`."""
+    start, stop = int(token_starts[first]), int(token_starts[end])
+    breaks = []
+    if stop - start > room:
+        breaks = [int(token_starts[t.i + 1]) for t in doc[first:end] if t.text in (".", "!", "?") or "\n\n" in t.text]
+    return text_windows(start, stop, room, breaks)
+
+
 class Windows:
     """The encoder's input for some docs, in windows of at most `size` pieces."""
 
     def __init__(self, docs: Sequence[Doc], piecer: Piecer, size: int) -> None:
         pieces = piecer(docs)
-        self._size, self._doc_starts, self._n_separators = size, pieces.doc_starts, piecer.n_separators
-        # Pooled states have a row for each token, a spare one, and one for each doc's start marker.
+        self._size, self._doc_starts = size, pieces.doc_starts
+        # Pooled states have a row for each token, a spare one, and one for each doc's summary.
         self._spare = pieces.doc_starts[-1]
         self._n_pooled = self._spare + 1 + len(docs)
-        # A window is a list of indices into these arrays, which end with the end marker, padding and the start markers.
-        self._end, self._pad, first_start = range(len(pieces.ids), len(pieces.ids) + 3)
-        self._ids = np.append(pieces.ids, [piecer.end_id, 0, *[piecer.start_id] * len(docs)])
-        self._shapes = np.append(pieces.shapes, [0] * (2 + len(docs)))
-        n_pieces = np.concatenate([np.diff(pieces.token_starts), [2], np.ones(len(docs), dtype=int)])
-        self._tokens = np.repeat(np.arange(self._n_pooled, dtype=np.int32), n_pieces)
-        self._rows = [
-            [start, *row, self._end]
-            for start, (doc, (first, stop)) in enumerate(
-                zip(docs, pairwise(self._doc_starts), strict=True), first_start
-            )
-            for row in self._doc_rows(doc, pieces.token_starts[first : stop + 1])
-        ]
-
-    def _doc_rows(self, doc: Doc, token_starts: np.ndarray) -> list[Sequence[int]]:
-        boundary = pair_boundary(doc)
-        if boundary is None:
-            return self._text_rows(doc, token_starts, 0, len(doc))
-        if doc_kind(doc) == "match":
-            return self._text_rows(doc, token_starts, 0, boundary) + self._text_rows(
-                doc, token_starts, boundary, len(doc)
-            )
-        texts = range(token_starts[0], token_starts[boundary]), range(token_starts[boundary], token_starts[-1])
-        between = [self._end] * self._n_separators
-        return [[*a, *between, *b] for a, b in pair_windows(*texts, self._size - 2 - len(between))]
-
-    def _text_rows(self, doc: Doc, token_starts: np.ndarray, first: int, end: int) -> list[Sequence[int]]:
-        start, stop, room = int(token_starts[first]), int(token_starts[end]), self._size - 2
-        breaks = []
-        if stop - start > room:
-            breaks = [
-                int(token_starts[t.i + 1]) for t in doc[first:end] if t.text in (".", "!", "?") or "\n\n" in t.text
-            ]
-        return list(text_windows(start, stop, room, breaks))
+        # A window is a list of indices into the arrays below: the pieces, the padding, then each doc's markers.
+        self._pad = len(pieces.ids)
+        markers, marker_rows = [(0, 0)], [self._spare]
+        second_texts = np.zeros(self._pad, dtype=np.int64)
+        self._rows: list[list[int]] = []
+        for i, (doc, (first, stop)) in enumerate(zip(docs, pairwise(self._doc_starts), strict=True)):
+            token_starts, boundary = pieces.token_starts[first : stop + 1], pair_boundary(doc)
+            is_pair = boundary is not None and doc_kind(doc) == "pair"
+            frame = piecer.pair_frame if is_pair else piecer.text_frame
+            own = range(self._pad + len(markers), self._pad + len(markers) + frame.size)
+            start, end = own[: len(frame.start)], own[-len(frame.end) :]
+            markers += [*frame.start, *frame.between, *frame.end]
+            marker_rows += [self._spare] * len(own)
+            marker_rows[-len(own) if start else -1] += 1 + i
+            if is_pair:
+                texts = range(token_starts[0], token_starts[boundary]), range(token_starts[boundary], token_starts[-1])
+                second_texts[texts[1].start : texts[1].stop] = 1
+                between = own[len(start) : -len(end)]
+                self._rows += [[*start, *a, *between, *b, *end] for a, b in pair_windows(*texts, size - len(own))]
+            else:
+                for extent in pairwise([0, len(doc)] if boundary is None else [0, boundary, len(doc)]):
+                    self._rows += [[*start, *a, *end] for a in _split(doc, token_starts, *extent, size - len(own))]
+        marker_ids, marker_segments = np.array(markers).T
+        self._ids, self._segments = np.append(pieces.ids, marker_ids), np.append(second_texts, marker_segments)
+        self._shapes = np.append(pieces.shapes, np.zeros_like(marker_ids))
+        self._tokens = np.append(np.arange(self._spare).repeat(np.diff(pieces.token_starts)), marker_rows).astype(
+            np.int32
+        )
 
     def tight_batches(self, max_pieces: int) -> Iterator[Batch]:
         """Windows of similar length together, each batch padded to its longest."""
@@ -133,13 +136,12 @@ class Windows:
 
     def _batch(self, rows: list[list[int]], length: int) -> Batch:
         index = np.array([row + [self._pad] * (length - len(row)) for row in rows])
-        is_end, mask = index == self._end, index != self._pad
-        segments = (is_end.cumsum(axis=1) - is_end) * mask
-        return Batch(self._ids[index], self._shapes[index], segments, mask.astype(np.float32), self._tokens[index])
+        mask = (index != self._pad).astype(np.float32)
+        return Batch(self._ids[index], self._shapes[index], self._segments[index], mask, self._tokens[index])
 
     def pool(self, batches: Sequence[Batch], states: Iterable[np.ndarray], width: int) -> np.ndarray:
-        """Each token's mean state over its pieces, in every window that holds them, and each doc's mean state of the
-        start marker. A token with no pieces (white space, invisible characters) gets zeros, which is how heads know
+        """Each token's mean state over its pieces, in every window that holds them, and each doc's mean state of its
+        summary marker. A token with no pieces (white space, invisible characters) gets zeros, which is how heads know
         to pass over it."""
         sums = np.zeros((self._n_pooled, width), dtype=np.float32)
         for batch, state in zip(batches, states, strict=True):

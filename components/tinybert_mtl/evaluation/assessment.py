@@ -17,7 +17,7 @@ from ..data.augment import plain_example
 from ..data.corpus import Corpus
 from ..data.records import Record, Slot
 from ..data.shipped import ARTICLES
-from ..docs import has_same_tokens, pair_boundary
+from ..docs import doc_texts, has_same_tokens, words_and_spaces
 from ..heads.base import Head
 from ..heads.ner import EntityTagger
 from ..heads.per_label import label_scores, macro_f
@@ -120,7 +120,11 @@ class Assessment:
                 self.head, example, *(self._marks[i] if self._marks else (set(), set()))
             )
             if severity:
-                line, texts = (self.records[i].line, self.records[i].texts) if self.records else (None, _texts(example))
+                line, texts = (
+                    (self.records[i].line, self.records[i].texts)
+                    if self.records
+                    else (None, doc_texts(example.reference))
+                )
                 where = {"line": line, **dict(zip(("text", "text2"), texts, strict=False))}
                 found.append({**where, "gold": gold, "predicted": predicted, "severity": severity})
         return sorted(found, key=lambda mistake: -mistake["severity"])
@@ -147,25 +151,25 @@ def assess_corpus(
 ) -> Iterator[Assessment]:
     """Each head on each set that has labels for it. Token tasks are scored on the data's own tokens; whole articles go
     in as raw text."""
-    heads = [head for head in heads_of(nlp) if not head.only_trains]
     for name in corpus.sizes(split, sets):
-        examples = [
-            Example(nlp.make_doc(gold.text), gold) if name == ARTICLES else plain_example(gold)
-            for gold in corpus.docs(split, name, nlp.vocab)
-        ]
-        labelled = {head: [example for example, _ in head.labelled(examples)] for head in heads}
-        _annotate(nlp, examples if any(labelled.values()) else ())
-        yield from (Assessment(name, head, own) for head, own in labelled.items() if own)
+        yield from assess_docs(nlp, corpus.docs(split, name, nlp.vocab), name)
+
+
+def assess_docs(nlp: Language, golds: Iterable[Doc], data: str, heads: Sequence[str] = ()) -> Iterator[Assessment]:
+    """Each head, or each of `heads`, that the gold docs have labels for."""
+    examples = [
+        Example(nlp.make_doc(gold.text) if data == ARTICLES else Doc(nlp.vocab, *words_and_spaces(gold)), gold)
+        for gold in golds
+    ]
+    chosen = [head for head in heads_of(nlp) if head.name in heads or not heads]
+    labelled = {head: [example for example, _ in head.labelled(examples)] for head in chosen}
+    _annotate(nlp, examples if any(labelled.values()) else ())
+    yield from (Assessment(data, head, own) for head, own in labelled.items() if own)
 
 
 def _annotate(nlp: Language, examples: Iterable[Example]) -> None:
     for doc in nlp.pipe(example.predicted for example in examples):
         doc.tensor = doc.tensor[:0].copy()  # a large set's vectors would take gigabytes
-
-
-def _texts(example: Example) -> tuple[str, ...]:
-    doc, boundary = example.reference, pair_boundary(example.reference)
-    return (doc.text,) if boundary is None else (doc[1:boundary].text, doc[boundary + 1 :].text)
 
 
 def _mistake(head: Head, example: Example, found: Marks, wanted_marks: Marks) -> tuple[float, Any, Any]:

@@ -108,7 +108,11 @@ class Head(Versioned, TrainablePipe):
 
     @property
     def reads_pairs(self) -> bool:
-        return self.model.reads == "pair" and not self.only_trains
+        return self.model.reads == "pair"
+
+    @property
+    def _has_our_listener(self) -> bool:
+        return any(isinstance(node, Listener) for node in self.model.walk())
 
     def add_label(self, label: str) -> int:
         if label in self.cfg["labels"]:
@@ -155,7 +159,12 @@ class Head(Versioned, TrainablePipe):
             return [None] * len(docs)
         scores = self.model.predict(own)
         # Other libraries' listeners answer with zeros when their encoder has not run.
-        if not scores.read.any() and any(map(_has_visible_text, own)) and doc_kind(own[0]) == "text":
+        if (
+            not scores.read.any()
+            and not self._has_our_listener
+            and doc_kind(own[0]) == "text"
+            and any(map(_has_visible_text, own))
+        ):
             raise missing_encoder_error()
         predictions = dict(zip(own, self.decode(scores, own), strict=True))
         return [predictions.get(doc) for doc in docs]
@@ -183,7 +192,7 @@ class Head(Versioned, TrainablePipe):
         golds, key = dict(self.labelled(examples)), lesson_key(self.name)
         lessons = {eg: eg.predicted.user_data[key] for eg in examples if key in eg.predicted.user_data}
         # A stock listener takes whole batches only, and its encoder may be waiting for this head's gradient.
-        is_ours = isinstance(self.model.get_ref("tok2vec"), Listener)
+        is_ours = self._has_our_listener
         seen = [example for example in examples if example in golds or example in lessons or not is_ours]
         if not any(len(example.predicted) for example in seen):
             return losses

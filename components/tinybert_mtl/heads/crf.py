@@ -39,9 +39,14 @@ def _expectations(logits: np.ndarray, packing: Packing, transitions: np.ndarray)
         ahead = emissions[now] * backward[now] / scales[now]
         backward[before] = ahead @ steps.T
         counts[:-1, :-1] += forward[before].T @ ahead * steps
-    marginals = forward * backward
-    counts[-1, :-1], counts[:-1, -1] = marginals[first].sum(axis=0), marginals[is_last].sum(axis=0)
-    return np.log(scales).sum() + peaks.sum(dtype=np.float64), marginals[packing.forwards.argsort()], counts
+    shares = forward * backward
+    counts[-1, :-1], counts[:-1, -1] = shares[first].sum(axis=0), shares[is_last].sum(axis=0)
+    return np.log(scales).sum() + peaks.sum(dtype=np.float64), shares[packing.forwards.argsort()], counts
+
+
+def marginals(logits: np.ndarray, lengths: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """Each token's probability of each tag."""
+    return _expectations(logits, Packing(lengths), transitions)[1]
 
 
 def viterbi(logits: np.ndarray, lengths: np.ndarray, transitions: np.ndarray) -> np.ndarray:

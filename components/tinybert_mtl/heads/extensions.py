@@ -32,7 +32,7 @@ def bind(head: "Head", vocab: Vocab) -> None:
         )
     for owner in head.extension_owners:
         _register(owner, head.name, getter=partial(_read, head.name))
-    if head.reads_pairs:
+    if head.reads_pairs and not head.only_trains:
         _register(Doc, "compare", method=_compare)
     heads[head.name] = head
     _loaded_heads.add(head)

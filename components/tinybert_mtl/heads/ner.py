@@ -11,7 +11,7 @@ from spacy.training import Example
 from spacy.util import filter_spans
 from thinc.api import Model
 
-from ..docs import has_same_tokens
+from ..docs import has_same_tokens, iob_tags
 from .base import Head
 from .biluo import PREFIXES, best_tags, entities
 from .networks import Scores, default_model
@@ -40,11 +40,7 @@ class EntityTagger(Head):
         return doc.ents if self.cfg["owns"] and doc.has_annotation("ENT_IOB") else None
 
     def iob_tags(self, doc: Doc) -> list[str]:
-        """In IOB2."""
-        tags = ["O"] * len(doc)
-        for span in self.spans(doc) or ():
-            tags[span.start : span.end] = [f"B-{span.label_}", *[f"I-{span.label_}"] * (len(span) - 1)]
-        return tags
+        return iob_tags(len(doc), ((span.start, span.end, span.label_) for span in self.spans(doc) or ()))
 
     def gold(self, example: Example) -> list[str | None] | None:
         spans = self.spans(example.reference)

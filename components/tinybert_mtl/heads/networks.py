@@ -10,7 +10,9 @@ from thinc.api import Linear, Model, NumpyOps, Relu, chain, noop, to_numpy, use_
 
 from ..docs import pair_boundary
 from ..encoders.engine import Vectors
-from ..encoders.packing import by_doc
+from ..encoders.packing import by_doc, read_lengths
+from .crf import marginals
+from .losses import softmax
 
 # Features, whether the encoder read anything for each row of them, and the way back to token vectors.
 Features = tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], Vectors]]
@@ -27,20 +29,20 @@ class Scores(NamedTuple):
 @registry.architectures("tinybert_mtl.TokenHead.v1")
 def build_token_head(tok2vec: Model, hidden: int = 0, crf: bool = False) -> Model:
     """Scores each token's vector and, with `crf`, each pair of neighbouring tags."""
-    return _build("token", tok2vec, _output(hidden), crf=crf)
+    return build_head("token", tok2vec, _output(hidden), crf=crf)
 
 
 @registry.architectures("tinybert_mtl.TextHead.v1")
 def build_text_head(tok2vec: Model, hidden: int = 0) -> Model:
     """Scores the mean of a text's token vectors or, with a listener to the channel "summary", its `[CLS]` state."""
-    return _build("text", tok2vec, _output(hidden))
+    return build_head("text", tok2vec, _output(hidden))
 
 
 @registry.architectures("tinybert_mtl.PairHead.v1")
 def build_pair_head(tok2vec: Model, hidden: int = 0) -> Model:
     """Scores the mean, the absolute difference and the product of two texts' mean vectors or, with a listener to the
     channel "summary", the pair's `[CLS]` state."""
-    return _build("pair", tok2vec, _output(hidden))
+    return build_head("pair", tok2vec, _output(hidden))
 
 
 @registry.architectures("tinybert_mtl.Features.v1")
@@ -49,7 +51,16 @@ def build_features(tok2vec: Model, reads: str) -> Model:
     side by side."""
     if reads not in _FEATURES:
         raise ValueError(f"tinybert_mtl.Features.v1 cannot read '{reads}'. Choose one of {list(_FEATURES)}.")
-    return _build(reads, tok2vec, noop())
+    return build_head(reads, tok2vec, noop())
+
+
+def probabilities(model: "HeadNetwork", docs: list[Doc]) -> Scores:
+    """Of a head that picks one label for each row."""
+    logits, read = model.predict(docs)
+    rows = softmax(logits)
+    if model.transitions is not None and read.any():
+        rows[read] = marginals(logits[read], read_lengths(docs, read), model.transitions)
+    return Scores(rows, read)
 
 
 def default_model(architecture: str, **settings: Any) -> dict[str, Any]:
@@ -78,7 +89,7 @@ def _output(hidden: int) -> Model:
         )
 
 
-def _build(reads: str, tok2vec: Model, output: Model, *, crf: bool = False) -> Model:
+def build_head(reads: str, tok2vec: Model, output: Model, *, crf: bool = False) -> Model:
     model = HeadNetwork(
         f"{reads}-head",
         _forward,

@@ -9,9 +9,9 @@ from spacy.tokens import Doc
 from .base import Head
 
 
-def heads_of(nlp: Language) -> list[Head]:
-    """The enabled ones."""
-    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Head)]
+def heads_of(nlp: Language, *, objectives: bool = False) -> list[Head]:
+    """The enabled ones; with `objectives`, those that only train too."""
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Head) and (objectives or not pipe.only_trains)]
 
 
 def run_encoder(nlp: Language, heads: Sequence[Head], docs: Iterable[Doc], *, batch_size: int) -> Iterable[Doc]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from ..encoders.component import Encoder
+from ..release.export import to_int8_on_corpus
 from ..release.wheel import package_pipeline
 from ..training.checkpoints import save_without_words
 from .pipelines import load_pipeline
@@ -18,8 +19,6 @@ def package_folder(
     """A pipeline that still has its PyTorch encoder is exported first, on `corpus` or the one that its config names."""
     nlp = load_pipeline(str(folder))
     if any(isinstance(pipe, Encoder) and pipe.engine.can_learn for _, pipe in nlp.components):
-        from ..release.export import to_int8_on_corpus
-
         nlp = to_int8_on_corpus(nlp, corpus or Path(nlp.config.interpolate()["paths"].get("corpus", "corpus")))
     if name is not None:
         if not name.isidentifier() or not name.isascii():

@@ -1,11 +1,13 @@
 """Opening the pipeline that a user names."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import spacy
 from spacy.language import Language
 
+from ..data.corpus import Corpus
 from ..heads.running import heads_of
 
 
@@ -24,3 +26,29 @@ def load_pipeline(name: str) -> Language:
 def pipeline_checksum(nlp: Language) -> str:
     """Tells pipelines apart even under one name and version: no two runs give the same head weights."""
     return hashlib.sha256(b"".join(head.to_bytes(exclude=["vocab"]) for head in heads_of(nlp))).hexdigest()
+
+
+def check_output(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    if inside := [path for path in inputs if path.exists() and path.resolve().is_relative_to(output.resolve())]:
+        raise ValueError(f"The output {output} would replace the input {inside[0]}. Choose another folder.")
+    if output.is_file() or (any(output.glob("*")) and not (output / "config.cfg").exists()):
+        raise ValueError(f"{output} exists and is no pipeline. Choose another folder.")
+    if any(output.glob("*")) and not overwrite:
+        raise ValueError(f"{output} holds a pipeline. Choose another folder, or pass --overwrite.")
+
+
+def work_folder(output: Path) -> Path:
+    """Where `train` keeps the corpus, checkpoints and report of a pipeline. They quote the user's texts."""
+    named = output.resolve() if output.name in ("", "..") else output
+    return named.with_name(f"{named.name}.training")
+
+
+def corpus_behind(name: str, nlp: Language) -> Corpus | None:
+    """The corpus that a pipeline was trained on, if it is still where `train` or the project put it."""
+    places = (
+        work_folder(Path(name)) / "corpus",
+        Path(nlp.config["paths"].get("corpus") or "corpus"),
+        Path("corpus-extended"),
+    )
+    corpora = (Corpus(place) for place in places if (place / "corpus.json").exists())
+    return next((corpus for corpus in corpora if corpus.manifest["checksum"] == nlp.meta.get("corpus_checksum")), None)

@@ -29,7 +29,7 @@ def report_evaluation(
     sections = []
     for assessment in assessments:
         scores += assessment.rows
-        sections.append(_section(assessment))
+        sections.append(assessment_section(assessment, f"{assessment.data}: {assessment.head.name}"))
     scores += [behaviour.row for behaviour in behaviours]
     if behaviours:
         failures = [_mistakes(f"Failures: {b.kind} ({len(b.failures)})", b.failures) for b in behaviours]
@@ -70,7 +70,7 @@ def _overview(name: str, meta: Mapping[str, Any], scores: Sequence[Score], on_be
     )
 
 
-def _section(assessment: Assessment) -> Section:
+def assessment_section(assessment: Assessment, title: str) -> Section:
     if isinstance(assessment.head, Regressor):
         drawn = [plots.scatter(*assessment.values)]
     elif assessment.head.cfg.get("multi_label") or not assessment.by_label:
@@ -80,7 +80,7 @@ def _section(assessment: Assessment) -> Section:
     if assessment.choices:
         drawn += [plots.roc(assessment.choices), plots.calibration(assessment.choices)]
     details = [label_table(assessment), _mistakes("Worst mistakes", assessment.mistakes())]
-    return Section(f"{assessment.data}: {assessment.head.name}", plots=drawn, details=details)
+    return Section(title, plots=drawn, details=details)
 
 
 def label_table(assessment: Assessment) -> Table:

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -78,6 +79,15 @@ def against_paper(title: str, models: Mapping[str, Mapping[str, Score]]) -> Plot
 def lines(title: str, points: Mapping[str, Sequence[tuple[Any, Any]]], *, xlabel: str) -> Plot:
     with _drawing(title, (5.5, 3.4), xlabel=xlabel) as (axes, finish):
         drawn = [axes.plot(*zip(*own, strict=True), ".-")[0] for own in points.values()]
+        axes.legend(drawn, list(points), loc="center left", bbox_to_anchor=(1, 0.5))
+        return finish()
+
+
+def score_against_speed(points: Mapping[str, tuple[float, float]], measure: str) -> Plot:
+    with _drawing("Score against speed", (7.4, 3.4), xlabel="rows a second", ylabel=measure) as (axes, finish):
+        markers = cycle("osD^v")
+        drawn = [axes.plot(*point, next(markers))[0] for point in points.values()]
+        axes.set_xlim(left=0)
         axes.legend(drawn, list(points), loc="center left", bbox_to_anchor=(1, 0.5))
         return finish()
 

@@ -1,39 +1,84 @@
-"""What an encoder costs to run, whatever its weights: parameters, speed and memory."""
+"""What a model costs to run: size, speed and memory, each measured in a process of its own."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import psutil
 import spacy
+from spacy.language import Language
 
-from ..encoders.component import Encoder
+from ..encoders.component import encoder_of
+from ..heads.comparison import compare_many
 from ..reports.page import Table
 
-_WARM_UP_SHARE = 0.1
+Rows = Sequence[tuple[str, ...]]
+"""Single texts, or pairs."""
+_MAX_ROWS, _WARM_UP_SHARE = 1000, 0.2
+
+
+class Cost(NamedTuple):
+    """`memory` is what loading and running add to a process that has imported the libraries."""
+
+    megabytes: float
+    memory: int
+    rows_a_second: int
+
+
+def pipeline_cost(name: str, rows: Rows) -> Cost:
+    return _apart(partial(_pipeline_cost, name, rows))
 
 
 def cost_table(backbones: Sequence[str], texts: Sequence[str]) -> Table:
-    """In PyTorch and float32 on the CPU, each backbone in a process of its own."""
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        rows = list(pool.map(_measure, backbones, [texts] * len(backbones)))
+    """Of bare encoders, in PyTorch and float32 on the CPU."""
+    rows = [_apart(partial(_backbone_cost, backbone, [(text,) for text in texts])) for backbone in backbones]
     return Table("Size, speed and memory", ["encoder", "parameters", "texts a second", "MB of memory"], rows)
 
 
-def _measure(backbone: str, texts: Sequence[str]) -> tuple[str, int, int, int]:
-    """Memory is what loading and running add to a process that has imported the libraries."""
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def _apart(job: Callable[[], Any]) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(job).result()
+
+
+def _pipeline_cost(name: str, rows: Rows) -> Cost:
+    nlp, rate, memory = _run(partial(spacy.load, name), rows)
+    return Cost(megabytes(Path(nlp.path or name)), memory, rate)
+
+
+def _backbone_cost(backbone: str, rows: Rows) -> tuple[str, int, int, int]:
     from transformers import AutoTokenizer, BertModel  # noqa: F401 (loaded lazily, and large)
 
-    nlp = spacy.blank("en")
-    encoder: Encoder = nlp.add_pipe("mtl_encoder", config={"model": {"backbone": backbone}})  # type: ignore[assignment]
+    def load() -> Language:
+        nlp = spacy.blank("en")
+        nlp.add_pipe("mtl_encoder", config={"model": {"backbone": backbone}})
+        nlp.initialize()
+        return nlp
+
+    nlp, rate, memory = _run(load, rows)
+    engine: Any = getattr(encoder_of(nlp), "engine", None)
+    return engine.backbone, sum(weights.numel() for weights in engine.network.transformer.parameters()), rate, memory
+
+
+def _run(load: Callable[[], Language], rows: Rows) -> tuple[Language, int, int]:
+    spacy.blank("en")  # imports every plugin
     before = psutil.Process().memory_info().rss
-    nlp.initialize()
-    n_warm_up = int(len(texts) * _WARM_UP_SHARE)
-    list(nlp.pipe(texts[:n_warm_up]))
+    nlp = load()
+
+    def count(part: Any) -> int:
+        results: Iterable[Any] = compare_many(nlp, part) if len(rows[0]) == 2 else nlp.pipe(text for (text,) in part)
+        return sum(1 for _ in results)
+
+    sample = rows[:: -(-len(rows) // _MAX_ROWS)]
+    n_warm_up = int(len(sample) * _WARM_UP_SHARE)
+    count(sample[:n_warm_up])
     start = time.perf_counter()
-    n_texts = sum(1 for _ in nlp.pipe(texts[n_warm_up:]))
-    rate = n_texts / (time.perf_counter() - start)
-    memory = psutil.Process().memory_info().rss - before
-    n_parameters = sum(weights.numel() for weights in encoder.engine.network.transformer.parameters())
-    return encoder.engine.backbone, n_parameters, round(rate), round(memory / 1e6)
+    rate = count(sample[n_warm_up:]) / (time.perf_counter() - start)
+    return nlp, max(round(rate), 1), round((psutil.Process().memory_info().rss - before) / 1e6)

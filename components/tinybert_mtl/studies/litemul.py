@@ -16,6 +16,7 @@ from ..docs import words_and_spaces
 from ..evaluation.assessment import assess_corpus
 from ..reports import plots
 from ..reports.page import Section, Table
+from .costs import megabytes
 
 # The Penn Treebank's 36 tags for words. The paper counts all others as one, because the treebanks differ in them.
 _WORD_TAGS = re.compile(r"CC|CD|DT|EX|FW|IN|JJ[RS]?|LS|MD|NNP?S?|PDT|POS|PRP\$?|RB[RS]?|RP|SYM|TO|UH|VB[DGNPZ]?|W.*")
@@ -61,10 +62,6 @@ def measure(pipeline: Path, corpus: Corpus) -> Result:
         megabytes(pipeline),
         median(seconds) * 1000,
     )
-
-
-def megabytes(pipeline: Path) -> float:
-    return sum(path.stat().st_size for path in pipeline.rglob("*") if path.is_file()) / 1e6
 
 
 def _merged_accuracy(nlp: Language, corpus: Corpus) -> float:

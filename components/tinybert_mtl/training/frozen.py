@@ -1,6 +1,7 @@
 """Training heads on a frozen encoder: one pass over the texts, then the heads alone, without PyTorch."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
@@ -23,6 +24,7 @@ def fit_frozen(
     train: Sequence[Example],
     validation: Sequence[Example],
     *,
+    dropout: float,
     seconds_left: Callable[[], float],
 ) -> None:
     """Keeps the round with the best validation score, halving the rate after each round without gain."""
@@ -31,7 +33,7 @@ def fit_frozen(
     features, targets = _features(nlp, head, train)
     docs = list(run_encoder(nlp, [head], (example.predicted for example in validation), batch_size=nlp.batch_size))
     output, optimizer, rng = head.model.layers[1], Adam(0.002, use_averages=False), np.random.default_rng(0)
-    set_dropout_rate(output, 0.2)
+    set_dropout_rate(output, dropout)
     best, best_score, n_stale = output.to_bytes(), -np.inf, 0
     for _ in range(_MAX_ROUNDS):
         n_epochs = -(-_MIN_STEPS_PER_ROUND * min(_BATCH_ROWS, len(targets)) // len(targets))
@@ -40,7 +42,8 @@ def fit_frozen(
             logits, backprop = output.begin_update(features[rows].astype(np.float32))
             backprop(head.loss(logits, targets[rows])[1].astype(np.float32))
             output.finish_update(optimizer)
-        score = _validation_score(head, validation, docs)
+        scores = rescore(head, validation, docs)
+        score = sum(scores.get(key) or 0.0 for key in (head.score_key, f"{head.name}_macro_f"))
         n_stale = 0 if score > best_score else n_stale + 1
         if score >= best_score:
             best, best_score = output.to_bytes(), score
@@ -54,7 +57,7 @@ def _features(nlp: Language, head: Head, examples: Sequence[Example]) -> tuple[n
     features, targets = [], []
     golds = {example.predicted: gold for example, gold in head.labelled(examples)}
     for docs in batch_docs(run_encoder(nlp, [head], golds, batch_size=nlp.batch_size), nlp.batch_size):
-        rows, read, _ = head.model.features(docs, [doc.tensor for doc in docs])
+        rows, read, _ = head.model.features(docs, head.model.layers[0].predict(docs))
         wanted = np.vstack([head.targets(golds[doc]) for doc in docs])
         known = read & ~np.isnan(wanted).all(axis=1)
         features.append(rows[known].astype(np.float16))
@@ -64,9 +67,9 @@ def _features(nlp: Language, head: Head, examples: Sequence[Example]) -> tuple[n
     return np.concatenate(features), np.concatenate(targets)
 
 
-def _validation_score(head: Head, examples: Sequence[Example], docs: list[Doc]) -> float:
+def rescore(head: Head, examples: Sequence[Example], docs: list[Doc]) -> dict[str, Any]:
+    """Scores after a change to the head. `docs` are those of the examples, and have their vectors."""
     for doc in docs if head.cfg.get("owns") == "doc.ents" else ():
         doc.set_ents([])  # or the last round's entities would stay
     head.set_annotations(docs, head.predict(docs))
-    scores = head.score(examples)
-    return sum(scores.get(key) or 0.0 for key in (head.score_key, f"{head.name}_macro_f"))
+    return head.score(examples)

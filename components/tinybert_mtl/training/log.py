@@ -19,7 +19,7 @@ _CELL = 13
 class RunLog:
     def __init__(self, nlp: Language, output: Path, stdout: IO[str], stderr: IO[str]) -> None:
         self._run, self._stdout = Run(nlp, output), stdout
-        self._heads = heads_of(nlp)
+        self._heads = heads_of(nlp, objectives=True)
         run = self._run
         self._bar = tqdm(initial=max(run.trainer.step, 0), unit="step", file=stderr, leave=False, disable=None)
         if run.finished:

@@ -15,10 +15,13 @@ class EncoderOptimizer:
     def __init__(self, engine: TorchEngine, *, layer_decay: float, word_factor: float, case_factor: float) -> None:
         network = engine.network
         words = network.transformer.get_input_embeddings().weight
-        stack = [network.transformer.embeddings, *network.transformer.encoder.layer]
+        depths = network.depths()
         groups = [
-            {"params": [p for p in layer.parameters() if p is not words], "factor": layer_decay**depth}
-            for depth, layer in enumerate(reversed(stack))
+            {
+                "params": [p for p, own in depths.items() if own == depth and p is not words],
+                "factor": layer_decay**depth,
+            }
+            for depth in sorted(set(depths.values()))
         ]
         for weights, factor in ((network.shapes, case_factor), (words, word_factor)):
             if weights.requires_grad_(factor > 0).requires_grad:

@@ -104,7 +104,7 @@ def make_corpus_callback(path: str) -> Callable[[Language], Language]:
         nlp.meta.update(corpus.manifest["meta"], corpus_checksum=corpus.manifest["checksum"])
         if lessons := open_lessons(nlp, corpus):
             nlp.meta["teachers"] = {pipe: manifest["origin"] for pipe, manifest in lessons.manifests.items()}
-            for head in heads_of(nlp):
+            for head in heads_of(nlp, objectives=True):
                 if isinstance(head, Imitation) and head.name in lessons.manifests:
                     head.cfg["width"] = lessons.width(head.name)
         return nlp

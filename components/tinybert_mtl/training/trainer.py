@@ -23,6 +23,7 @@ from .schedule import Schedule
 if TYPE_CHECKING:
     from .optimizer import EncoderOptimizer
 
+_MAX_SMALL_WIDTH, _SMALL_MODEL_RATE, _BASE_MODEL_RATE = 512, 3e-4, 8e-5
 POSITION = "tinybert_mtl.position"
 """The `user_data` key under which a training doc says where the stream stands."""
 
@@ -36,7 +37,7 @@ class Trainer(TrainablePipe):
         nlp: Language,
         name: str,
         *,
-        learn_rate: float,
+        learn_rate: float | None,
         gpu: int,
         balance: Balance | None,
         coaching: Coaching,
@@ -57,7 +58,7 @@ class Trainer(TrainablePipe):
         """If set, it replaces the next step. Only then is the optimiser that trains the heads known."""
 
     def _coach_heads(self) -> None:
-        for head in heads_of(self.nlp):
+        for head in heads_of(self.nlp, objectives=True):
             head.coaching = self._coaching
 
     @cached_property
@@ -74,13 +75,15 @@ class Trainer(TrainablePipe):
 
         # Numpy multiplies up to three times as fast as Thinc, but its threads would compete with PyTorch's.
         ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1)
-        for node in (node for head in heads_of(self.nlp) for node in head.model.layers[1].walk()):
+        for node in (node for head in heads_of(self.nlp, objectives=True) for node in head.model.layers[1].walk()):
             node.ops = NumpyOps(use_blis=False)
         if encoder.engine.thinc_network:
             return None
         from .optimizer import EncoderOptimizer
 
         encoder.engine.speed_up(self.gpu)
+        if self.learn_rate is None:
+            self.learn_rate = _SMALL_MODEL_RATE if encoder.engine.width <= _MAX_SMALL_WIDTH else _BASE_MODEL_RATE
         return EncoderOptimizer(encoder.engine, **self._factors)
 
     def __call__(self, doc: Doc) -> Doc:
@@ -142,7 +145,7 @@ class Trainer(TrainablePipe):
             head.finish_update(sgd)  # spaCy may have asked them before they had their gradients
         if (encoder := encoder_of(self.nlp)) and encoder.engine.thinc_network:
             encoder.engine.thinc_network.finish_update(sgd)
-        if self.optimizer:
+        if self.optimizer and self.learn_rate is not None:
             self.optimizer.step(self.learn_rate * self.schedule.rate_factor(self.step + 1))
         if self.restore:
             self.restore()
@@ -161,7 +164,7 @@ def trainer_of(nlp: Language) -> Trainer | None:
 @Language.factory(
     "mtl_trainer",
     default_config={
-        "learn_rate": 3e-4,
+        "learn_rate": None,
         "layer_decay": 0.8,
         # Frozen, word embeddings keep unseen words in step with those seen, and halve the optimiser's work.
         "word_factor": 0.0,
@@ -180,7 +183,7 @@ def trainer_of(nlp: Language) -> Trainer | None:
 def make_trainer(
     nlp: Language,
     name: str,
-    learn_rate: float,
+    learn_rate: float | None,
     layer_decay: float,
     word_factor: float,
     case_factor: float,

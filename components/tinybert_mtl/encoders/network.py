@@ -1,0 +1,70 @@
+"""A Hugging Face model of any supported family behind one signature."""
+
+import re
+from typing import Any
+
+import torch
+import transformers
+
+from .pieces import N_SHAPES
+
+MODEL_TYPES = ("albert", "bert", "distilbert", "gpt2", "roberta", "xlnet")
+_MASKED = -1e4
+
+
+class Network(torch.nn.Module):
+    """The backbone, with a small embedding of letter case added to its (often uncased) input.
+
+    Padding is always on the right. XLNet's tokenizer puts it on the left, but its positions are relative.
+    """
+
+    def __init__(self, transformer: transformers.PreTrainedModel) -> None:
+        super().__init__()
+        transformer.set_attn_implementation("eager")  # faster than SDPA in bf16 on a CPU
+        self.transformer = transformer
+        width = transformer.get_input_embeddings().embedding_dim
+        self.shapes = torch.nn.Parameter(torch.zeros(N_SHAPES, width, device=transformer.device))
+
+    @property
+    def max_pieces(self) -> float:
+        config = self.transformer.config
+        if config.model_type == "xlnet":
+            return float("inf")
+        # RoBERTa counts positions from after its padding id.
+        return config.max_position_embeddings - (config.pad_token_id + 1 if config.model_type == "roberta" else 0)
+
+    def depths(self) -> dict[torch.nn.Parameter, int]:
+        """How many layers stand above each of the backbone's weights. ALBERT's one layer stands for all."""
+        named = dict(self.transformer.named_parameters())
+        layers = {name: int(found[1]) for name in named if (found := re.search(r"\b(?:layer|h)\.(\d+)\.", name))}
+        top = max(layers.values(), default=0)
+        is_input = re.compile(r"embedding|^w[pt]e").search
+        return {weights: top - layers.get(name, -1 if is_input(name) else top) for name, weights in named.items()}
+
+    def forward(
+        self,
+        ids: torch.Tensor,
+        shapes: torch.Tensor,
+        segments: torch.Tensor,
+        mask: torch.Tensor,
+        embeddings: bool = False,
+    ) -> torch.Tensor:
+        embedded = self.transformer.get_input_embeddings()(ids) + torch.nn.functional.embedding(shapes, self.shapes)
+        output = self.transformer(
+            inputs_embeds=embedded, output_hidden_states=embeddings, **self._inputs(segments, mask)
+        )
+        last = output.last_hidden_state
+        return torch.cat([last, output.hidden_states[0]], dim=-1) if embeddings else last
+
+    def _inputs(self, segments: torch.Tensor, mask: torch.Tensor) -> dict[str, Any]:
+        config = self.transformer.config
+        if config.model_type == "xlnet":
+            return {"token_type_ids": segments, "attention_mask": mask, "use_mems": False}
+        # Ready to add to the attention scores: transformers builds it with branches that tracing cannot follow.
+        bias = (1 - mask[:, None, None, :]) * _MASKED
+        if config.model_type == "gpt2":
+            places = mask.cumsum(dim=1)[:, None]
+            return {"attention_mask": bias + (places[:, :, None] > places[..., None]) * _MASKED, "use_cache": False}
+        if config.model_type == "distilbert":
+            return {"attention_mask": bias}
+        return {"token_type_ids": segments if config.type_vocab_size > 1 else segments * 0, "attention_mask": bias}

@@ -1,0 +1,60 @@
+"""The sentiment and NER comparisons of Zhang and Shafiq 2024. Each resumes, and is skipped once it has finished."""
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import srsly
+
+from arguments import auto, run_step
+from tinybert_mtl.cli.console import print_sections, print_tasks, remark
+from tinybert_mtl.data.extra import split_gmb
+from tinybert_mtl.data.tasks import Task
+from tinybert_mtl.docs import iob_tags
+from tinybert_mtl.encoders.backbone import resolve_backbone
+from tinybert_mtl.jobs.study import run_study
+from tinybert_mtl.jobs.train import Recipe
+
+BASE_ROWS, BASE_MINUTES, SMALL_MINUTES = 4000, 15, 30
+WORK = Path("training/survey")
+
+
+def corona_task(data: Path) -> Task:
+    train, test = (data / "corona" / f"Corona_NLP_{split}.csv" for split in ("train", "test"))
+    return Task(train, test, "sentiment", text_columns=("OriginalTweet",), label_column="Sentiment")
+
+
+def gmb_task(data: Path) -> Task:
+    paths = WORK / "gmb-train.jsonl", WORK / "gmb-test.jsonl"
+    WORK.mkdir(parents=True, exist_ok=True)
+    for path, records in zip(paths, split_gmb(data / "gmb" / "ner_dataset.csv"), strict=True):
+        rows = [(record.words or (), record.labels["ner"]) for record in records]
+        srsly.write_jsonl(path, ({"tokens": words, "tags": iob_tags(len(words), spans)} for words, spans in rows))
+    return Task(*paths, "ner")
+
+
+def compare(name: str, task: Task, recipes: Sequence[Recipe], *, max_rows: int | None) -> None:
+    study = partial(run_study, pipelines=[], ensembles=True, on_loaded=print_tasks, say=remark)
+    print_sections(study([task], WORK / name, recipes=recipes, max_rows=max_rows))
+    Path("metrics/survey").mkdir(parents=True, exist_ok=True)
+    remark(f"The report is in {shutil.copy(WORK / name / 'report.html', f'metrics/survey/{name}.html')}.")
+
+
+def survey(data: str, base_models: str, small_models: str, gpu: str, minutes: str) -> None:
+    """The models are lists with commas."""
+    for name, task in {"corona": corona_task(Path(data)), "gmb": gmb_task(Path(data))}.items():
+        base, small = (
+            [
+                Recipe(resolve_backbone(model.strip()), auto(minutes, float) or own, int(gpu))
+                for model in models.split(",")
+            ]
+            for models, own in ((base_models, BASE_MINUTES), (small_models, SMALL_MINUTES))
+        )
+        cleaned = [Recipe(small[0].backbone, small[0].minutes, int(gpu), clean_tweets=True)] * (name == "corona")
+        compare(f"{name}-base", task, base, max_rows=BASE_ROWS)
+        compare(f"{name}-small", task, small + cleaned, max_rows=None)
+
+
+if __name__ == "__main__":
+    run_step(survey)
