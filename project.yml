@@ -9,7 +9,7 @@ vars:
   steps: "auto"              # training steps; auto is the config's, or fewer on the starter corpus
   minutes: "auto"            # time limit of training, 0 for none; auto is the config's, or less on the starter corpus
   gpu: -1                    # the GPU to train on; -1 is the CPU
-  teacher_backbone: "FacebookAI/roberta-base"  # for best: what its two teachers are trained from
+  teacher_backbone: "FacebookAI/roberta-base"  # for best: what its teacher is trained from
   teacher: "training/best/latest/best"         # for shrink: the pipeline or ensemble that teaches
   shape: "4x320x1024"                          # for shrink: the student's layers, width and feed-forward units
   cut_from: "training/best/latest/best"        # for shrink: the trained PyTorch pipeline that the student is cut from
@@ -67,10 +67,10 @@ assets:
 
 workflows:
   all: [corpus, train, export, evaluate, package]
-  best: [extended-corpus, teachers, best-teach, best-train, best-export, best-evaluate, best-package]
+  best: [corpus, train, extended-corpus, teacher, best-teach, best-train, best-export, best-evaluate, best-package]
   shrink: [extended-corpus, shrink-prune, shrink-teach, shrink-train, shrink-export, shrink-evaluate, shrink-package]
   paper: [corpus, paper-arms]
-  ablation: [extended-corpus, teachers, ablation-arms]
+  ablation: [extended-corpus, teacher, ablation-arms]
   litemul: [litemul-teacher, litemul-corpus, litemul-teach, litemul-train, litemul-export, litemul-evaluate, litemul-package]
   litemul-study: [litemul-corpus, litemul-arms]
 
@@ -131,26 +131,25 @@ commands:
     deps: ["${vars.data}", assets/starter, scripts/step.py, components/tinybert_mtl]
     outputs: [corpus-extended]
 
-  - name: teachers
-    help: "Train a teacher for single texts and one for pairs, or resume"
+  - name: teacher
+    help: "Train a larger model for sentiment, similarity and entities, or resume"
     script:
-      - 'python scripts/step.py train teacher_texts configs/teacher_texts.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.teacher_backbone}"'
-      - 'python scripts/step.py train teacher_pairs configs/teacher_pairs.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.teacher_backbone}"'
-    deps: [corpus-extended, configs/teacher_texts.cfg, configs/teacher_pairs.cfg, scripts/step.py, components/tinybert_mtl]
-    outputs: [training/teacher_texts/latest, training/teacher_pairs/latest]
+      - 'python scripts/step.py train teacher configs/teacher.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.teacher_backbone}"'
+    deps: [corpus-extended, configs/teacher.cfg, scripts/step.py, components/tinybert_mtl]
+    outputs: [training/teacher/latest]
 
   - name: best-teach
-    help: "Cache the teachers' outputs, or resume"
+    help: "Cache the teacher's outputs, or resume"
     script:
       - 'python scripts/step.py teach configs/best.cfg ${vars.gpu}'
     deps: [corpus-extended, configs/best.cfg, scripts/step.py, components/tinybert_mtl]
     no_skip: true
 
   - name: best-train
-    help: "Train on labels and lessons, or resume"
+    help: "Train the joint pipeline further on labels and lessons, or resume"
     script:
       - 'python scripts/step.py train best configs/best.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.backbone}"'
-    deps: [corpus-extended, configs/best.cfg, training/best/lessons, scripts/step.py, components/tinybert_mtl]
+    deps: [corpus-extended, configs/best.cfg, training/latest/best, training/best/lessons, scripts/step.py, components/tinybert_mtl]
     outputs: [training/best/latest]
 
   - name: best-export
@@ -227,7 +226,7 @@ commands:
     help: "Compare the training methods in short runs"
     script:
       - 'python scripts/study.py ablation "${vars.backbone}" ${vars.gpu} ${vars.steps}'
-    deps: [corpus-extended, configs/best.cfg, configs/ablation.yml, training/teacher_texts/latest, training/teacher_pairs/latest, scripts/study.py, components/tinybert_mtl]
+    deps: [corpus-extended, configs/best.cfg, configs/ablation.yml, training/teacher/latest, scripts/study.py, components/tinybert_mtl]
     outputs: [metrics/ablation]
 
   - name: litemul-teacher

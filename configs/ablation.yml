@@ -1,4 +1,4 @@
-# The arms of the workflow `ablation`. Each is configs/best.cfg with the settings given here.
+# The arms of the workflow `ablation`. Each is configs/best.cfg from the pretrained backbone, with the settings given here.
 
 labels: &labels
   teachers: {}
@@ -20,20 +20,17 @@ checkpoint_teachers:
   teachers:
     sentiment: {source: distilbert/distilbert-base-uncased-finetuned-sst-2-english, sets: [sst2, more_opinions], max_shards: 2}
     ner: {source: dslim/bert-base-NER, sets: [conll2003, more_tweets], max_shards: 1}
-teachers_on_labelled:
+teacher_on_labelled:
   corpora.train.boosts.more_opinions: 0
-  corpora.train.boosts.more_questions: 0
   corpora.train.boosts.more_statements: 0
   corpora.train.boosts.more_tweets: 0
   corpora.train.boosts.more_prose: 0
-teachers: {}
-hidden: &hidden
-  components.hidden_texts: {factory: mtl_imitation}
-  components.hidden_pairs: {factory: mtl_imitation}
-  teachers.hidden_texts: {source: "${paths.teacher_texts}", sets: [sst2, conll2003, tweebank_ner, more_opinions, more_tweets], max_shards: 2}
-  teachers.hidden_pairs: {source: "${paths.teacher_pairs}", sets: [qqp, stsb, more_statements], max_shards: 2}
+teacher: {}
+hidden:
+  components.hidden: {factory: mtl_imitation}
+  teachers.hidden: {source: "${paths.teacher}", sets: [sst2, conll2003, stsb, more_opinions, more_statements], max_shards: 1}
 embeddings:
   components.embeddings:
     factory: mtl_imitation
     model: {tok2vec: {channel: embeddings}}
-  teachers.embeddings: {source: "${paths.teacher_texts}", sets: [sst2, conll2003, stsb, qqp], max_shards: 1}
+  teachers.embeddings: {source: "${paths.teacher}", sets: [sst2, conll2003, stsb], max_shards: 1}

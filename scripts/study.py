@@ -47,7 +47,7 @@ def paper(backbone: str, gpu: str, steps: str) -> None:
 
 def ablation(backbone: str, gpu: str, steps: str) -> None:
     folder, n_steps = Path("training/ablation"), auto(steps, int) or ABLATION_STEPS
-    settings = {"paths.backbone": backbone, "components.trainer.gpu": int(gpu)}
+    settings = {"paths.backbone": backbone, "paths.start_from": None, "components.trainer.gpu": int(gpu)}
     settings |= budget_settings(steps=n_steps, minutes=0)
     results: dict[str, dict] = {"validation": {}, "test": {}}
     for name, config in listed_arms(Path("configs/best.cfg"), Path("configs/ablation.yml"), folder, settings):

@@ -65,7 +65,7 @@ def _plan(
             (name, i)
             for name, sample in samples.items()
             if pupil.applies_to(sample) and (teacher.sets is None or name in teacher.sets)
-            for i in range(len(corpus.shard_sizes("train", name)))[: teacher.max_shards]
+            for i in range(len(corpus.shard_sizes("train", name)))[: teacher.n_shards(name)]
         ]
         if not shards:
             raise ValueError(f"[teachers.{pupil.name}] leaves no set that it can read. There are {list(samples)}.")

@@ -20,8 +20,11 @@ class Teacher:
     """What a checkpoint's outputs mean, if its own names for them are not the pipe's."""
     sets: list[str] | None = None
     """By default, all that the pipe can read."""
-    max_shards: int | None = None
-    """Of each set. A teacher's states take two bytes for each number of each token."""
+    max_shards: int | dict[str, int] | None = None
+    """Of each set, or by set. A teacher's states take two bytes for each number of each token."""
+
+    def n_shards(self, name: str) -> int | None:
+        return self.max_shards.get(name) if isinstance(self.max_shards, dict) else self.max_shards
 
 
 def teachers_of(nlp: Language) -> dict[str, Teacher]:
