@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EXTRAS = "train,summaries,topics,dask,dev"
 EXAMPLE = """
 import spacy
 doc = spacy.load("en_tinybert_mtl")("Angela Merkel loved her stay in Paris.")
@@ -36,7 +37,7 @@ def install_library() -> None:
         sys.exit("tinybert-mtl needs Python 3.11 or later.")
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
-    run("-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", ".[train,dask,dev]")
+    run("-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", f".[{EXTRAS}]")
     # Bytecode written later would count as a change to the sources that project steps depend on.
     run("-m", "compileall", "-q", "components")
 

@@ -14,7 +14,7 @@ from tinybert_mtl.data.tasks import Task
 from tinybert_mtl.docs import iob_tags
 from tinybert_mtl.encoders.backbone import resolve_backbone
 from tinybert_mtl.jobs.study import run_study
-from tinybert_mtl.jobs.train import Recipe
+from tinybert_mtl.training.recipe import Recipe
 
 BASE_ROWS, BASE_MINUTES, SMALL_MINUTES = 4000, 15, 30
 WORK = Path("training/survey")

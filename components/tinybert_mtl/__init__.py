@@ -11,16 +11,40 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
 
 if TYPE_CHECKING:
+    from .addons.next_word import next_words, next_words_many
+    from .addons.summaries import summarize, summarize_many
+    from .addons.topics import Topic, fit_topics
+    from .heads.answers import Answer, answer, answer_many
     from .heads.comparison import Comparison, compare, compare_many, rank
     from .heads.duplicates import find_duplicates
     from .heads.textcat import Prediction
 
-__all__ = ["Comparison", "Prediction", "compare", "compare_many", "find_duplicates", "rank"]
+__all__ = [
+    "Answer",
+    "Comparison",
+    "Prediction",
+    "Topic",
+    "answer",
+    "answer_many",
+    "compare",
+    "compare_many",
+    "find_duplicates",
+    "fit_topics",
+    "next_words",
+    "next_words_many",
+    "rank",
+    "summarize",
+    "summarize_many",
+]
+_MODULES = (
+    *("heads.textcat", "heads.comparison", "heads.duplicates", "heads.answers"),
+    *("addons.summaries", "addons.topics", "addons.next_word"),
+)
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command's --help does not wait for spaCy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"Prediction": "textcat", "find_duplicates": "duplicates"}.get(name, "comparison")
-    return getattr(import_module(f".heads.{module}", __name__), name)
+    modules = (import_module(f".{module}", __name__) for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

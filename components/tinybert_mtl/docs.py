@@ -10,17 +10,18 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 # Unicode noncharacters. The marks are part of the text because `spacy evaluate` keeps nothing else of its input.
-PAIR_MARK = "\ufdd0"
-APART_MARK = "\ufdd1"
-"""Marks a pair whose texts the encoder reads each on its own."""
-_MARK_IDS = get_string_id(PAIR_MARK), get_string_id(APART_MARK)
+PairKind = Literal["pair", "match", "question"]
+"""The texts of a "match" are read each on its own. A "question" comes before its context."""
+MARKS: dict[PairKind, str] = {"pair": "\ufdd0", "match": "\ufdd1", "question": "\ufdd2"}
+_KIND_OF_MARK = {get_string_id(mark): kind for kind, mark in MARKS.items()}
+_NO_MARKS = dict.fromkeys(map(ord, MARKS.values()))
 
 # Components hold a batch's token vectors at once, so long texts come in smaller batches.
 MAX_BATCH_TOKENS = 32_000
 
 
 def without_marks(word: str) -> str:
-    return word.replace(PAIR_MARK, "").replace(APART_MARK, "")
+    return word if word.isascii() else word.translate(_NO_MARKS)
 
 
 def words_and_spaces(text: Doc | Span) -> tuple[list[str], list[bool]]:
@@ -30,14 +31,14 @@ def words_and_spaces(text: Doc | Span) -> tuple[list[str], list[bool]]:
     return [strings[orth] for orth in rows[:, 0].tolist()], rows[:, 1].astype(bool).tolist()
 
 
-def make_pair(vocab: Vocab, first: Doc | Span, second: Doc | Span, *, apart: bool = False) -> Doc:
+def make_pair(vocab: Vocab, first: Doc | Span, second: Doc | Span, kind: PairKind = "pair") -> Doc:
     """One Doc that holds both texts, each after a mark."""
     words: list[str] = []
     spaces: list[bool] = []
     for text in (first, second):
         if spaces:
             spaces[-1] = True
-        words.append(APART_MARK if apart else PAIR_MARK)
+        words.append(MARKS[kind])
         spaces.append(True)
         for word, space in zip(*words_and_spaces(text), strict=True):
             if word := without_marks(word):
@@ -53,17 +54,14 @@ def in_fixed_order(texts: Iterable[Doc | Span]) -> list[Doc | Span]:
 
 def pair_boundary(doc: Doc) -> int | None:
     """The index of the mark before a pair's second text; None for a single text, even one with stray marks."""
-    if len(doc) < 2 or doc[0].orth not in _MARK_IDS:
+    if len(doc) < 2 or doc[0].orth not in _KIND_OF_MARK:
         return None
     (marks,) = (doc.to_array(ORTH) == doc[0].orth).nonzero()
     return int(marks[1]) if len(marks) == 2 else None
 
 
-def doc_kind(doc: Doc) -> Literal["text", "pair", "match"]:
-    """A "match" is a pair that is read apart."""
-    if pair_boundary(doc) is None:
-        return "text"
-    return "match" if doc[0].text == APART_MARK else "pair"
+def doc_kind(doc: Doc) -> Literal["text"] | PairKind:
+    return "text" if pair_boundary(doc) is None else _KIND_OF_MARK[doc[0].orth]
 
 
 def doc_texts(doc: Doc) -> tuple[str, ...]:
@@ -93,6 +91,11 @@ def named_key(task: str, label: str) -> str:
 def value_key(task: str) -> str:
     """The `doc.user_data` key of a regressor's number or a tagger's list of tags."""
     return f"tinybert_mtl/{task}"
+
+
+def reference_key(task: str) -> str:
+    """The `doc.user_data` key of what a task's result is graded against."""
+    return f"tinybert_mtl.reference/{task}"
 
 
 def lesson_key(task: str) -> str:

@@ -2,6 +2,7 @@ import json
 from collections import Counter
 
 import pytest
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ from tinybert_mtl.data.records import DataError
 from tinybert_mtl.data.rows import Row
 from tinybert_mtl.data.tasks import Task, read_tasks
 from tinybert_mtl.data.token_tables import offset_record
+from tinybert_mtl.docs import doc_texts
 from toys import written
 
 OMAR = [(("Omar Ali left.",), [(0, 2, "PER")])]
@@ -130,3 +132,11 @@ def test_a_task_list(tmp_path):
 def test_a_bad_task_list_is_explained(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read_tasks(written(tmp_path / "tasks.yml", json.dumps(content)))
+
+
+@pytest.mark.parametrize(("symmetric", "expected"), [(False, ("zebra", "ant")), (True, ("ant", "zebra"))])
+def test_a_pair_keeps_its_order_unless_the_task_is_symmetric(tmp_path, symmetric, expected):
+    path = written(tmp_path / "a.csv", "premise,hypothesis,label\nzebra,ant,yes\nb,c,no\n")
+    (task,) = load_tasks([Task(path, symmetric=symmetric)], [])
+    doc = task.splits.train[0].to_doc(spacy.blank("en"), {task.name: task.slot})
+    assert tuple(map(str.strip, doc_texts(doc))) == expected

@@ -5,7 +5,7 @@ from spacy.training import Example
 
 import toys
 from tinybert_mtl import compare, compare_many, rank
-from tinybert_mtl.docs import PAIR_MARK, make_pair
+from tinybert_mtl.docs import MARKS, make_pair
 
 
 def test_scores(nlp):
@@ -30,7 +30,7 @@ def test_both_scores_come_from_one_encoder_pass(nlp, monkeypatch):
 
 
 def test_the_mark_in_a_users_text_is_ignored(nlp):
-    assert compare(nlp, f"the {PAIR_MARK} fi{PAIR_MARK}lm", "the book") == compare(nlp, "the film", "the book")
+    assert compare(nlp, f"the {MARKS['pair']} fi{MARKS['pair']}lm", "the book") == compare(nlp, "the film", "the book")
 
 
 def test_a_blank_text_has_no_scores(nlp):

@@ -165,7 +165,7 @@ def test_training_without_the_trainer_is_refused(backbone):
 def test_the_vector_objective_draws_matching_texts_together(backbone):
     nlp = toys.assemble(backbone, ("mtl_vector", "vector"))
     pairs = list(zip(toys.THINGS, ["bad", "good", "here", "today"], strict=True))
-    examples = [Example.from_dict(make_pair(nlp.vocab, *map(nlp.make_doc, pair), apart=True), {}) for pair in pairs]
+    examples = [Example.from_dict(make_pair(nlp.vocab, *map(nlp.make_doc, pair), kind="match"), {}) for pair in pairs]
     toys.fit(nlp, examples, 40)
     assert nlp.evaluate(examples)["vector_acc"] == 1
     assert nlp("film").similarity(nlp("bad")) > nlp("film").similarity(nlp("good")) + 0.2

@@ -15,7 +15,7 @@ from spacy.vocab import Vocab
 
 import toys
 from tinybert_mtl import Prediction, compare
-from tinybert_mtl.docs import PAIR_MARK
+from tinybert_mtl.docs import MARKS
 from toys import annotations
 
 TEXTS = [
@@ -45,13 +45,15 @@ def test_a_span_is_classified_on_its_own(nlp):
     assert doc[2:2]._.sentiment is None
 
 
-@pytest.mark.parametrize("text", ["", " ", "\n\t", "\u200b\ufe0f", PAIR_MARK])
+@pytest.mark.parametrize("text", ["", " ", "\n\t", "\u200b\ufe0f", MARKS["pair"]])
 def test_a_blank_text_has_no_sentiment(nlp, text):
     doc = nlp(text)
     assert (doc._.sentiment, doc.cats, doc.ents) == (None, {}, ())
 
 
-@pytest.mark.parametrize("blank", ["\u200b", "\ufe0f", "\ufffd", "\n", "  ", PAIR_MARK, f"{PAIR_MARK} {PAIR_MARK}"])
+@pytest.mark.parametrize(
+    "blank", ["\u200b", "\ufe0f", "\ufffd", "\n", "  ", MARKS["pair"], f"{MARKS['pair']} {MARKS['pair']}"]
+)
 def test_invisible_tokens_change_nothing_around_them(nlp, blank):
     plain, doc = nlp("Anna Berg visits Oslo."), nlp(f"Anna {blank} Berg visits Oslo.")
     assert doc.cats == pytest.approx(plain.cats)

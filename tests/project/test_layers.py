@@ -6,6 +6,7 @@ LAYERS = [
     "data",
     "encoders",
     "heads",
+    "addons",
     "training",
     "distillation",
     "evaluation",

@@ -5,10 +5,24 @@ import sys
 
 import typer
 
-from . import annotate, compare, duplicates, ensemble, evaluate, package, study, teach, train
+from . import (
+    annotate,
+    answer,
+    compare,
+    duplicates,
+    ensemble,
+    evaluate,
+    next_word,
+    package,
+    study,
+    summarize,
+    teach,
+    topics,
+    train,
+)
 
 app = typer.Typer(
-    help="Annotate, compare and deduplicate texts, and train models of your own.",
+    help="Annotate, compare, deduplicate and summarise texts, and train models of your own.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -18,6 +32,10 @@ for command in (
     annotate.annotate,
     compare.compare,
     duplicates.duplicates,
+    answer.answer,
+    summarize.summarize,
+    topics.topics,
+    next_word.next_word,
     train.train,
     evaluate.evaluate,
     package.package,

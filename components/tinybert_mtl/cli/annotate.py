@@ -24,17 +24,16 @@ def annotate(
 
     An interrupted job with --output resumes when run again. The exit status is 3 if some rows failed.
     """
-    from ..jobs.annotate import annotate_file
+    from ..jobs.annotate import all_results, annotate_file
 
     gc.set_threshold(50_000)  # rows and results hold no cycles, and searching them for some is a waste
     tally = annotate_file(
         path,
         output,
-        model=model,
+        all_results(model, tokens=tokens),
         text_columns=text_columns or (),
         sheet=sheet,
-        tokens=tokens,
         overwrite=overwrite,
-        scheduler=scheduler,
+        cluster=(scheduler, model) if scheduler else None,
     )
     finish(f"Rows written: {tally.n_rows:,}", tally)

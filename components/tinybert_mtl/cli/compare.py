@@ -17,12 +17,13 @@ def compare(
     overwrite: Overwrite = False,
 ) -> None:
     """Score the similarity of two texts, or of every pair in a file."""
-    from ..jobs.annotate import annotate_file, compare_texts
+    from ..jobs.annotate import all_results, annotate_file, annotate_texts
 
+    load = all_results(model, pairs=True)
     if second is not None:
-        compare_texts(first, second, output, model=model, overwrite=overwrite)
+        annotate_texts({"text1": first, "text2": second}, output, load, overwrite=overwrite)
         return
     tally = annotate_file(
-        Path(first), output, model=model, text_columns=pair_columns or (), sheet=sheet, pairs=True, overwrite=overwrite
+        Path(first), output, load, text_columns=pair_columns or (), sheet=sheet, pairs=True, overwrite=overwrite
     )
     finish(f"Pairs written: {tally.n_rows:,}", tally)

@@ -17,7 +17,9 @@ def study(
         list[str] | None, typer.Option("--pipeline", help="A trained pipeline to score. Repeat it.")
     ] = None,
     minutes: Annotated[float, typer.Option(min=0.01, help="The time that each backbone gets.")] = 10,
-    rows: Annotated[int | None, typer.Option(min=1, help="Train on this many rows of each task.")] = None,
+    rows: Annotated[
+        int | None, typer.Option(min=1, help="Train on this many rows of each task; if nothing trains, score them.")
+    ] = None,
     ensembles: Annotated[bool, typer.Option("--ensembles", help="Combine the backbones in each way too.")] = False,
     cleaned: Annotated[
         list[str] | None, typer.Option("--cleaned", help="A backbone to train as with `train --clean-tweets`.")
@@ -36,7 +38,7 @@ def study(
     """Compare backbones and trained pipelines on your labels. An interrupted study resumes when run again."""
     from ..data.tasks import Task, listed_tasks
     from ..jobs.study import run_study
-    from ..jobs.train import Recipe
+    from ..training.recipe import Recipe
 
     columns = tuple(text_columns or ()), tuple(pair_columns or ())
     recipes = [

@@ -36,6 +36,9 @@ def train(
     base: Annotated[
         str | None, typer.Option(metavar="PIPELINE", help="Add heads to this pipeline, leaving its encoder as it is.")
     ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="A fine-tuned checkpoint or a pipeline to learn from too.")
+    ] = None,
     minutes: Annotated[float, typer.Option(min=0.01, help="The time that the whole command may take.")] = 10,
     clean_tweets: CleanTweets = False,
     gpu: Gpu = -1,
@@ -44,21 +47,22 @@ def train(
     """Train a pipeline on your own labels. An interrupted run resumes when run again."""
     from ..data.tasks import Task, listed_tasks
     from ..encoders.backbone import USE_DEFAULT
-    from ..jobs.train import Recipe, report_path, train_pipeline
+    from ..jobs.pipelines import report_path
+    from ..jobs.train import train_pipeline
+    from ..training.recipe import Recipe
 
-    if base and (backbone or clean_tweets):
-        raise typer.BadParameter(
-            "--base brings its own encoder", param_hint="--backbone" if backbone else "--clean-tweets"
-        )
+    if base and (backbone or clean_tweets or teacher):
+        raise typer.BadParameter("--backbone, --clean-tweets and --teacher are for a new encoder", param_hint="--base")
     columns = tuple(text_columns or ()), tuple(pair_columns or ())
     tasks = listed_tasks(Task(path, dev, name, kind, *columns, label_column, multi_label, symmetric, sheet))
     outcomes = train_pipeline(
         tasks,
         output,
-        Recipe(backbone or USE_DEFAULT, minutes, gpu, clean_tweets),
+        Recipe(backbone or USE_DEFAULT, minutes, gpu, clean_tweets, teacher),
         base=base,
         overwrite=overwrite,
         on_loaded=print_tasks,
+        say=remark,
     )
     rows = []
     for outcome in outcomes:

@@ -54,9 +54,9 @@ def varied_example(nlp: Language, docs: Sequence[Doc], index: int, rng: random.R
     gold = docs[index]
     boundary = pair_boundary(gold)
     if boundary is not None:
-        texts = [gold[1:boundary], gold[boundary + 1 :]]
-        if swap and rng.random() < 0.5:
-            swapped = make_pair(nlp.vocab, *reversed(texts), apart=doc_kind(gold) == "match")
+        kind = doc_kind(gold)
+        if swap and kind in ("pair", "match") and rng.random() < 0.5:
+            swapped = make_pair(nlp.vocab, gold[boundary + 1 :], gold[1:boundary], kind)
             swapped.cats, swapped.user_data, gold = gold.cats, gold.user_data, swapped
         return Example(_recased(gold, _PAIR_CASINGS, rng), gold)
     if gold.cats or any(isinstance(value, float) for value in gold.user_data.values()):

@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 from ..docs import pair_boundary
 from ..folders import replace_folder
 from ..formats import FORMAT, check_format
-from .records import DataError, Slot
+from .records import DataError, Record, Slot
 from .splits import Splits
 
 # Training holds one shard of each set in memory.
@@ -49,12 +49,16 @@ def _write(folder: Path, sets: Mapping[str, Splits], slots: Mapping[str, Slot], 
         "format": FORMAT,
         "checksum": checksum.hexdigest(),
         "sets": {name: dict(zip(Splits._fields, map(len, splits), strict=True)) for name, splits in sets.items()},
-        "unlabelled": [name for name, splits in sets.items() if not any(r.labels or r.apart for r in splits.train)],
+        "unlabelled": [name for name, splits in sets.items() if not any(map(_teaches, splits.train))],
         "shard_size": SHARD_SIZE,
         "labels": {task: sorted({n for r in train for n in r.label_names(task, slot)}) for task, slot in slots.items()},
         "meta": dict(meta),
     }
     srsly.write_json(folder / _MANIFEST, manifest)
+
+
+def _teaches(record: Record) -> bool:
+    return bool(record.labels) or record.kind == "match"
 
 
 class Corpus:

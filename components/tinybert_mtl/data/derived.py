@@ -16,7 +16,7 @@ _MAX_COPIES = 5000
 def matches(records: Sequence[Record]) -> list[Record]:
     """The pairs that mean the same. Read apart, they teach `doc.vector`."""
     return [
-        Record(record.texts, {}, apart=True)
+        Record(record.texts, {}, kind="match")
         for record in records
         if record.labels.get("paraphrase") == PARAPHRASE["1"] or record.labels.get("similarity", 0) >= _SAME_MEANING
     ]

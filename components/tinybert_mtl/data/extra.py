@@ -8,14 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-
-import spacy
 
 from .benchmarks import Source
 from .conll import read_columns_of_tokens
 from .records import DataError, Record
+from .references import sentence_splitter
 from .splits import Splits, hold_out
+from .squad import squad_table
 from .tables import open_table, read_columns
 from .token_tables import read_token_table
 from .variants import NearWords, mined_pairs, pair_variants, spliced, text_variants
@@ -45,22 +46,19 @@ def _wnut(path: Path) -> Iterator[str]:
     return (record.texts[0] for record in read_columns_of_tokens(path, entities=True))
 
 
-def _sentences(path: Path, passages: Callable[..., Iterable[str]]) -> Iterator[str]:
-    nlp = spacy.blank("en")
-    nlp.add_pipe("sentencizer")
-    try:
-        texts = list(passages(json.loads(path.read_bytes())))
-    except (ValueError, LookupError, TypeError) as error:
-        raise DataError(path, getattr(error, "lineno", None), f"the file is damaged ({error}).") from error
-    return (sentence.text for doc in nlp.pipe(texts) for sentence in doc.sents)
+def _sentences(passages: Iterable[str]) -> Iterator[str]:
+    return (sentence.text for doc in sentence_splitter().pipe(passages) for sentence in doc.sents)
 
 
 def _squad(path: Path) -> Iterator[str]:
-    return _sentences(path, lambda file: (part["context"] for page in file["data"] for part in page["paragraphs"]))
+    return _sentences(context for context, _ in groupby(row.cells["context"] for row in squad_table(path).rows()))
 
 
 def _cnn(path: Path) -> Iterator[str]:
-    return _sentences(path, dict.values)
+    try:
+        return _sentences(list(dict.values(json.loads(path.read_bytes()))))
+    except (ValueError, TypeError) as error:
+        raise DataError(path, getattr(error, "lineno", None), f"the file is damaged ({error}).") from error
 
 
 def split_gmb(path: Path) -> tuple[list[Record], list[Record]]:

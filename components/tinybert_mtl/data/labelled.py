@@ -10,10 +10,12 @@ from typing import Any
 from .conll import has_entity_tags, read_columns_of_tokens, read_conllu
 from .labels import has_label, label_key, look_like_scores, read_classes, read_scores, usual_spellings
 from .records import DataError, Record
+from .references import QUESTION_COLUMNS, REFERENCE_COLUMNS, last_word_records, read_reference
 from .rows import LABEL_COLUMNS, Row, Table, joined_text
 from .sources import unusable_text
+from .squad import is_squad
 from .tables import TABLE_SUFFIXES, open_table
-from .tasks import Task, as_name
+from .tasks import GRADED_KINDS, Task, as_name
 from .text import read_lines, suffix_of
 from .token_tables import TAG_COLUMNS, has_tokens, offset_record, read_token_table, span_column
 
@@ -24,7 +26,7 @@ _LABEL_THEN_TEXT = re.compile(r"(?:__label__(\S+)|(-?\d+)) (.*\S.*)")
 
 @dataclass
 class Labelled:
-    """Records whose one label stands under the key `kind`: a list of classes, a score, tags, or entities."""
+    """Records whose one label stands under the key `kind`: classes, a score, tags, entities or a reference."""
 
     path: Path
     kind: str
@@ -35,11 +37,15 @@ class Labelled:
 
     @property
     def pairs(self) -> bool:
-        return len(self.records[0].texts) == 2
+        return len(self.records[0].texts) == 2 and self.kind != "answer"
+
+    @property
+    def has_names(self) -> bool:
+        return self.kind not in ("regressor", *GRADED_KINDS)
 
     def names(self) -> list[str]:
         """Every use of a class, a tag or an entity type."""
-        labels = [] if self.kind == "regressor" else [label for r in self.records for label in r.labels[self.kind]]
+        labels = [label for r in self.records for label in r.labels[self.kind]] if self.has_names else []
         return [label[2] if self.kind == "ner" else label for label in labels if label]
 
     def rename(self, spellings: dict[str, str]) -> None:
@@ -64,7 +70,7 @@ def read_labelled(task: Task, path: Path) -> Labelled:
             raise DataError(
                 path, record.line, f"a labelled text may have {MAX_TRAINING_CHARACTERS:,} characters at most."
             )
-    if labelled.kind != "regressor":
+    if labelled.has_names:
         spellings = usual_spellings(labelled.names())
         if list(spellings) == ["-1"]:
             raise DataError(
@@ -75,7 +81,12 @@ def read_labelled(task: Task, path: Path) -> Labelled:
 
 
 def _read(task: Task, path: Path) -> Labelled:
-    if suffix_of(path) in TABLE_SUFFIXES:
+    if task.kind == "next_word":
+        table = open_table(path, task.text_columns, sheet=task.sheet, lines=True)
+        columns = table.text_columns(task.text_columns)
+        paragraphs = ((row.line, joined_text(row, columns)) for row in table.sound_rows())
+        return Labelled(path, task.kind, task.kind, list(last_word_records(paragraphs)))
+    if suffix_of(path) in TABLE_SUFFIXES or task.kind in GRADED_KINDS or is_squad(path):
         return _from_table(task, open_table(path, task.columns, sheet=task.sheet))
     top = [line.strip() for _, line in islice(read_lines(path), 500)]
     filled = [line for line in top if line]
@@ -114,6 +125,9 @@ def _from_table(task: Task, table: Table) -> Labelled:
             table.column(task.label_column) if task.label_column else table.obvious(obvious, "label", "--label-column")
         )
 
+    asks = all(map(table.match, QUESTION_COLUMNS)) and any(map(table.match, REFERENCE_COLUMNS["answer"]))
+    if (kind := task.kind or ("answer" if asks and not task.columns else "")) in GRADED_KINDS:
+        return _with_references(task, table, kind, label_column(REFERENCE_COLUMNS[kind]))
     if column := span_column(table, task.label_column):
         texts = table.text_columns(task.text_columns)
         rows, n_unlabelled = _labelled_rows(table, [texts], column)
@@ -146,6 +160,20 @@ def _from_table(task: Task, table: Table) -> Labelled:
         for row, label in zip(rows, labels, strict=True)
     ]
     return Labelled(table.path, kind, as_name(column), records, n_unlabelled, multi_label)
+
+
+def _with_references(task: Task, table: Table, kind: str, column: str) -> Labelled:
+    if kind == "answer":
+        groups = [[name] for name in table.pair_columns(task.pair_columns or QUESTION_COLUMNS)]
+    else:
+        groups = [table.text_columns(task.text_columns)]
+    rows, n_unlabelled = _labelled_rows(table, groups, column)
+    records = []
+    for row in rows:
+        texts = tuple(joined_text(row, group) for group in groups)
+        if reference := read_reference(kind, row, column, texts):
+            records.append(Record(texts, {kind: reference}, kind="question", line=row.line))
+    return Labelled(table.path, kind, kind, records, n_unlabelled + len(rows) - len(records))
 
 
 def _labelled_rows(table: Table, groups: Sequence[Sequence[str]], label_column: str) -> tuple[list[Row], int]:

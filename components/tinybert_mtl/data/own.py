@@ -10,7 +10,7 @@ from .labelled import Labelled, read_labelled
 from .labels import label_key, usual_spellings
 from .records import DataError, Record, Slot
 from .splits import Splits, linked_groups, separate
-from .tasks import Task, as_name
+from .tasks import GRADED_KINDS, Task, as_name
 
 _DEV_SHARE, _MAX_DEV = 0.1, 4000
 _VALIDATION_SHARE, _MAX_VALIDATION = 0.05, 1000
@@ -32,6 +32,8 @@ class OwnTask:
 
     @property
     def slot(self) -> Slot:
+        if self.kind in GRADED_KINDS:
+            return "reference"
         if self.kind == "tagger":
             slots: dict[str, Slot] = {"pos": "pos", "tagger": "tag"}
             return slots.get(self.name, "value")
@@ -66,11 +68,13 @@ def _load(task: Task, taken_names: Sequence[str]) -> OwnTask:
     records, test = (train.records, dev.records) if dev else _stratified(train, train.records, _DEV_SHARE, _MAX_DEV)
     splits = Splits(*_stratified(train, records, _VALIDATION_SHARE, _MAX_VALIDATION), test)
     classes = sorted(spellings.values())
-    named = Splits(*(as_gold(train, part, name, classes) for part in splits))
+    named = Splits(*(as_gold(train, part, name, classes, symmetric=task.symmetric) for part in splits))
     return OwnTask(name, train.kind, train.pairs, train.multi_label, task.symmetric, named, train.n_unlabelled)
 
 
-def as_gold(labelled: Labelled, records: Sequence[Record], name: str, classes: Sequence[str]) -> list[Record]:
+def as_gold(
+    labelled: Labelled, records: Sequence[Record], name: str, classes: Sequence[str], *, symmetric: bool
+) -> list[Record]:
     """Records with their label under the head's name, and with each class known to be true or false."""
 
     def gold(label: Any) -> Any:
@@ -80,11 +84,14 @@ def as_gold(labelled: Labelled, records: Sequence[Record], name: str, classes: S
             return {label[0]: 1.0}  # to a head, one label alone says that the others are false
         return {other: float(other in label) for other in classes}
 
-    return [replace(record, labels={name: gold(record.labels[labelled.kind])}) for record in records]
+    ordered = not (symmetric and labelled.pairs)
+    return [replace(record, labels={name: gold(record.labels[labelled.kind])}, ordered=ordered) for record in records]
 
 
 def _check_variety(labelled: Labelled) -> None:
     kind, first = labelled.kind, labelled.records[0]
+    if kind in GRADED_KINDS:
+        return
     if kind == "ner":
         if not labelled.names():
             raise DataError(labelled.path, first.line, "no text has an entity, so there is nothing to learn.")
@@ -108,7 +115,7 @@ def _stratified(
 
     def stratum(record: Record) -> Hashable:
         label = record.labels[labelled.kind]
-        if labelled.kind in ("regressor", "tagger"):
+        if labelled.kind == "tagger" or not labelled.has_names:
             return None
         names = (entity[2] for entity in label) if labelled.kind == "ner" else label
         return min(names, key=lambda name: (counts[name], name), default=None)

@@ -9,11 +9,11 @@ from typing import Any, Literal
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..docs import in_fixed_order, make_pair, named_key, value_key
+from ..docs import PairKind, in_fixed_order, make_pair, named_key, reference_key, value_key
 
 # Where a task's gold goes in a Doc. The first two take a dict of label probabilities; "tag" and "pos" a tag per word;
-# "value" a number or a tag per word; and the last two (first word, end word, label) triples.
-Slot = Literal["cats", "named_cats", "value", "tag", "pos", "ents", "spans"]
+# "value" a number or a tag per word; "ents" and "spans" (first word, end word, label) triples; "reference" anything.
+Slot = Literal["cats", "named_cats", "value", "tag", "pos", "ents", "spans", "reference"]
 
 _NO_SPACE_BEFORE = frozenset(
     [".", ",", ";", ":", "!", "?", "%", ")", "]", "n't", "'s", "'re", "'ve", "'ll", "'d", "'m"]
@@ -35,14 +35,16 @@ class DataError(ValueError):
 
 @dataclass
 class Record:
-    """One text or a pair, with a label per task. Records of one `group` stay in one split."""
+    """One text or a pair, with a label per task. Records of one `group` stay in one split. The texts of a pair
+    that is not `ordered` may change places."""
 
     texts: tuple[str, ...]
     labels: dict[str, Any]
     words: Sequence[str] | None = None
     spaces: Sequence[bool] | None = None
     group: object = None
-    apart: bool = False
+    kind: PairKind = "pair"
+    ordered: bool = False
     line: int | None = field(default=None, compare=False)
 
     @classmethod
@@ -73,7 +75,9 @@ class Record:
         if self.words is not None:
             doc = Doc(nlp.vocab, words=list(self.words), spaces=list(self.spaces or ()))
         elif len(self.texts) == 2:
-            doc = make_pair(nlp.vocab, *in_fixed_order(map(nlp.make_doc, self.texts)), apart=self.apart)
+            texts = [*map(nlp.make_doc, self.texts)]
+            first, second = texts if self.ordered else in_fixed_order(texts)
+            doc = make_pair(nlp.vocab, first, second, self.kind)
         else:
             doc = nlp.make_doc(self.texts[0])
         for task, label in self.labels.items():
@@ -84,6 +88,8 @@ class Record:
                     doc.cats.update({named_key(task, name): probability for name, probability in label.items()})
                 case "value":
                     doc.user_data[value_key(task)] = label
+                case "reference":
+                    doc.user_data[reference_key(task)] = label
                 case "ents":
                     doc.set_ents([Span(doc, *entity) for entity in label])
                 case "spans":
@@ -95,6 +101,6 @@ class Record:
 
     def label_names(self, task: str, slot: Slot) -> set[str]:
         label = self.labels.get(task)
-        if label is None or isinstance(label, float):
+        if label is None or isinstance(label, float) or slot == "reference":
             return set()
         return {entity[2] for entity in label} if slot in ("ents", "spans") else set(filter(None, label))

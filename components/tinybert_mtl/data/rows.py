@@ -101,7 +101,9 @@ class Table:
     def text_columns(self, names: Sequence[str]) -> list[str]:
         if names:
             return [self.column(name) for name in names]
-        return self.columns if len(self.columns) == 1 else [self.obvious(TEXT_COLUMNS, "text", "--text-column")]
+        # An "article" is often a product's number, so it is the text only if no other column could be.
+        obvious = TEXT_COLUMNS if any(map(self.match, TEXT_COLUMNS)) else ("article", "document")
+        return self.columns if len(self.columns) == 1 else [self.obvious(obvious, "text", "--text-column")]
 
     def obvious_pair(self) -> list[str] | None:
         return next(([self.column(n) for n in names] for names in PAIR_COLUMNS if all(map(self.match, names))), None)

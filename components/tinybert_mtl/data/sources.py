@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .records import DataError
 from .rows import Row, Table, joined_text
 from .tables import TABLE_SUFFIXES, open_table, standard_input
-from .text import MAX_ROW_CHARACTERS, STANDARD_INPUT, read_lines, suffix_of
+from .text import STANDARD_INPUT, read_text, suffix_of
 
 MAX_TEXT_CHARACTERS = 1_000_000
 
@@ -107,10 +107,8 @@ def _document(path: Path) -> Iterator[Row]:
     """A file in a folder that is no table is one text."""
     if suffix_of(path) not in (".txt", ".text", ".md", ""):
         yield Row(path, 1, {}, f"{suffix_of(path)} files cannot be read.")
-    elif path.stat().st_size > MAX_ROW_CHARACTERS:
-        yield Row(path, 1, {}, f"the file is larger than {MAX_ROW_CHARACTERS:,} bytes.")
     else:
         try:
-            yield Row(path, 1, {"text": "".join(line for _, line in read_lines(path))})
+            yield Row(path, 1, {"text": read_text(path)})
         except DataError as error:
             yield Row(path, 1, {}, error.problem)

@@ -16,6 +16,7 @@ from .delimited import delimited_table
 from .grid import GridRow, grid_table, is_filled, known_names
 from .records import DataError
 from .rows import Row, Table, fold
+from .squad import is_squad, squad_table
 from .text import STANDARD_INPUT, open_bytes, read_lines, suffix_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet")
@@ -35,6 +36,8 @@ def open_table(path: Path, wanted: Sequence[str] = (), *, sheet: str | None = No
         return _parquet_table(path)
     if suffix in (".xls", ".ods", ".numbers"):
         raise DataError(path, None, f"{suffix} files cannot be read. Save the sheet as xlsx or CSV.")
+    if is_squad(path):
+        return squad_table(path)
     first = next((line.lstrip() for _, line in read_lines(path) if line.strip()), "")
     if suffix in (".jsonl", ".ndjson", ".json") or first.startswith('{"'):
         if (suffix == ".json" and first.rstrip() in ("[", "{")) or first.startswith("[{"):

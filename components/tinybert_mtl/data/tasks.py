@@ -11,9 +11,12 @@ import srsly
 from ..formats import FORMAT, check_format
 from .records import DataError
 from .rows import as_number
-from .text import read_lines
+from .text import read_text
 
-KINDS = ("textcat", "pair_classifier", "regressor", "tagger", "ner")
+ADD_ON_KINDS = ("summary", "topic", "next_word")
+GRADED_KINDS = ("answer", *ADD_ON_KINDS)
+"""Their labels are references to grade a result against, and no classes."""
+KINDS = ("textcat", "pair_classifier", "regressor", "tagger", "ner", *GRADED_KINDS)
 
 
 @dataclass
@@ -33,7 +36,7 @@ class Task:
 
     def __post_init__(self) -> None:
         if self.kind is not None:
-            self.kind = self.kind.removeprefix("mtl_")
+            self.kind = self.kind.removeprefix("mtl_").replace("-", "_")
             if self.kind not in KINDS:
                 raise ValueError(f"'{self.kind}' is no kind of task. Choose one of {list(KINDS)}.")
 
@@ -59,7 +62,7 @@ def listed_tasks(task: Task) -> list[Task]:
 
 def read_tasks(path: Path) -> list[Task]:
     """Paths in the file count from its folder."""
-    text = "".join(line for _, line in read_lines(path))
+    text = read_text(path)
     try:
         listed: Any = srsly.yaml_loads(text)
     except (ValueError, RecursionError) as error:

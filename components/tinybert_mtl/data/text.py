@@ -5,8 +5,10 @@ import gzip
 import io
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -34,19 +36,32 @@ def open_bytes(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
-def read_lines(path: Path, *, stream: IO[bytes] | None = None) -> Iterator[tuple[int, str]]:
-    """Each line with its number, ending in "\\n" whatever the file's line ends."""
-    number = 0
+@contextmanager
+def open_text(path: Path, *, stream: IO[bytes] | None = None) -> Iterator[IO[str]]:
     try:
         with io.BufferedReader(stream or open_bytes(path)) as data:  # type: ignore[type-var]
             head = data.peek(1024)[:1024]
             encoding = json.detect_encoding(head)  # by the byte-order mark or the pattern of zeros; else UTF-8
             if encoding == "utf-8" and b"\0" in head and re.search(b"[\1-\10]", head):
                 raise DataError(path, None, "this is not a text file.")
-            text = io.TextIOWrapper(data, encoding, errors="windows")
-            for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
-                if len(line) > MAX_ROW_CHARACTERS:
-                    raise DataError(path, number, f"the line is longer than {MAX_ROW_CHARACTERS:,} characters.")
-                yield number, line
+            yield io.TextIOWrapper(data, encoding, errors="windows")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise DataError(path, number + 1, f"the gzip data is damaged ({error}).") from error
+        raise DataError(path, None, f"the gzip data is damaged ({error}).") from error
+
+
+def read_lines(path: Path, *, stream: IO[bytes] | None = None) -> Iterator[tuple[int, str]]:
+    """Each line with its number, ending in "\\n" whatever the file's line ends."""
+    with open_text(path, stream=stream) as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise DataError(path, number, f"the line is longer than {MAX_ROW_CHARACTERS:,} characters.")
+            yield number, line
+
+
+def read_text(path: Path, limit: int = MAX_ROW_CHARACTERS) -> str:
+    """A whole file, or all of standard input."""
+    with open_text(path, stream=sys.stdin.buffer if path == STANDARD_INPUT else None) as file:
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise DataError(path, None, f"the file has more than {limit:,} characters. Split it.")
+    return text

@@ -49,7 +49,8 @@ def _lesson(docs: Sequence[Doc], reading: Reading, head: Head, pupil: Head) -> n
         lesson = states.astype(np.float16)
     else:
         has_crf = head.model.transitions is not None
-        rows, read = probabilities(head.model, list(docs)) if has_crf else head.model.predict(docs)
-        lesson = as_lesson(rows if has_crf else head.lesson(rows), head.outputs, pupil)
+        scores = probabilities(head.model, list(docs)) if has_crf else head.model.predict(docs)
+        lesson = as_lesson(scores.logits if has_crf else head.lesson_of(docs, scores), head.outputs, pupil)
+        read = scores.read
     lesson[~read] = np.nan
     return lesson

@@ -7,6 +7,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
+from ..extras import import_extra
 from .backbone import USE_DEFAULT
 from .engine import Engine, Vectors
 from .joined import JoinedEngine
@@ -17,13 +18,9 @@ from .litemul import Dropouts, LiteEngine, lite_network
 @registry.architectures("tinybert_mtl.TorchEncoder.v1")
 def build_torch_encoder(backbone: str = USE_DEFAULT, window: int = 128, clean_tweets: bool = False) -> Model:
     """A trainable Hugging Face encoder. `backbone` is a hub name or a folder."""
-    try:
-        from .pytorch import TorchEngine
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"This pipeline's encoder needs {error.name}. Install tinybert-mtl with its `train` extra, or use the "
-            "exported pipeline."
-        ) from error
+    import_extra("spacy_transformers", "train")
+    from .pytorch import TorchEngine
+
     return _wrap(TorchEngine(backbone, window, clean_tweets))
 
 

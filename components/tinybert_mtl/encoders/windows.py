@@ -85,7 +85,7 @@ class Windows:
         self._rows: list[list[int]] = []
         for i, (doc, (first, stop)) in enumerate(zip(docs, pairwise(self._doc_starts), strict=True)):
             token_starts, boundary = pieces.token_starts[first : stop + 1], pair_boundary(doc)
-            is_pair = boundary is not None and doc_kind(doc) == "pair"
+            is_pair = boundary is not None and doc_kind(doc) != "match"
             frame = piecer.pair_frame if is_pair else piecer.text_frame
             own = range(self._pad + len(markers), self._pad + len(markers) + frame.size)
             start, end = own[: len(frame.start)], own[-len(frame.end) :]
@@ -96,7 +96,14 @@ class Windows:
                 texts = range(token_starts[0], token_starts[boundary]), range(token_starts[boundary], token_starts[-1])
                 second_texts[texts[1].start : texts[1].stop] = 1
                 between = own[len(start) : -len(end)]
-                self._rows += [[*start, *a, *between, *b, *end] for a, b in pair_windows(*texts, size - len(own))]
+                room = size - len(own)
+                if doc_kind(doc) == "question":
+                    asked = texts[0][: room // 2]
+                    context = _split(doc, token_starts, boundary or 0, len(doc), room - len(asked)) if asked else ()
+                    parts: Iterable[tuple[range, range]] = ((asked, part) for part in context)
+                else:
+                    parts = pair_windows(*texts, room)
+                self._rows += [[*start, *a, *between, *b, *end] for a, b in parts]
             else:
                 for extent in pairwise([0, len(doc)] if boundary is None else [0, boundary, len(doc)]):
                     self._rows += [[*start, *a, *end] for a in _split(doc, token_starts, *extent, size - len(own))]

@@ -19,10 +19,11 @@ from ..data.records import Record, Slot
 from ..data.shipped import ARTICLES
 from ..docs import doc_texts, has_same_tokens, words_and_spaces
 from ..heads.base import Head
+from ..heads.graded import Graded
 from ..heads.ner import EntityTagger
 from ..heads.per_label import label_scores, macro_f
 from ..heads.regressor import Regressor
-from ..heads.running import heads_of
+from ..heads.running import Annotator, heads_of
 from ..heads.tagger import Tagger
 from ..heads.textcat import TextClassifier
 from .confidence import Choices
@@ -38,7 +39,7 @@ class Assessment:
     """`examples` are annotated, and all have a label for `head`. `records` are their rows in a user's file."""
 
     data: str
-    head: Head
+    head: Any
     examples: list[Example]
     records: Sequence[Record] | None = None
 
@@ -116,9 +117,7 @@ class Assessment:
         """Worst first: by the size of the error, the confidence in a wrong label, or the number of wrong tokens."""
         found = []
         for i, example in enumerate(self.examples):
-            severity, gold, predicted = _mistake(
-                self.head, example, *(self._marks[i] if self._marks else (set(), set()))
-            )
+            severity, gold, predicted = self._mistake(i)
             if severity:
                 line, texts = (
                     (self.records[i].line, self.records[i].texts)
@@ -129,21 +128,67 @@ class Assessment:
                 found.append({**where, "gold": gold, "predicted": predicted, "severity": severity})
         return sorted(found, key=lambda mistake: -mistake["severity"])
 
+    def _mistake(self, i: int) -> tuple[float, Any, Any]:
+        return _mistake(self.head, self.examples[i], *(self._marks[i] if self._marks else (set(), set())))
 
-def gold_slot(head: Head) -> Slot:
+    def by_example(self) -> np.ndarray:
+        """Higher is better: the negative squared error, or the negative number of mistakes."""
+        if isinstance(self.head, Regressor):
+            return -(np.subtract(*self.values) ** 2)
+        n_right, n_found, n_gold = self.tally.rows.T
+        return (2 * n_right - n_found - n_gold).astype(float)
+
+
+class GradedAssessment(Assessment):
+    """Of a component whose results are no labels."""
+
+    @cached_property
+    def _marks(self) -> list[tuple[Marks, Marks]]:
+        return []
+
+    @cached_property
+    def _references(self) -> list[Any]:
+        return [*map(self.head.gold, self.examples)]
+
+    @cached_property
+    def _grades(self) -> list[Sequence[float]]:
+        return [self.head.grades(eg.predicted, gold) for eg, gold in zip(self.examples, self._references, strict=True)]
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally(np.array([(grades[0], 1) for grades in self._grades]), np.divide)
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        return dict(zip(self.head.measures.values(), self.head.totals(self._grades, self._references), strict=True))
+
+    def _mistake(self, i: int) -> tuple[float, Any, Any]:
+        return round(1 - self._grades[i][0], 4), *self.head.in_words(self.examples[i].predicted, self._references[i])
+
+    def by_example(self) -> np.ndarray:
+        return self.tally.rows[:, 0]
+
+
+def _assessment(data: str, head: Annotator, examples: list[Example], records: list[Record] | None = None) -> Assessment:
+    return (GradedAssessment if isinstance(head, Graded) else Assessment)(data, head, examples, records)
+
+
+def gold_slot(head: Annotator) -> Slot:
+    if isinstance(head, Graded):
+        return "reference"
     if isinstance(head, Tagger) and head.cfg["owns"]:
         return "pos" if head.cfg["owns"] == "token.pos" else "tag"
     return "spans" if isinstance(head, EntityTagger) else "named_cats" if isinstance(head, TextClassifier) else "value"
 
 
-def assess(nlp: Language, head: Head, records: Sequence[Record], data: str) -> Assessment:
+def assess(nlp: Language, head: Annotator, records: Sequence[Record], data: str) -> Assessment:
     """Token tasks are scored on the file's own tokens."""
     record_of = {plain_example(record.to_doc(nlp, {head.name: gold_slot(head)})): record for record in records}
     _annotate(nlp, record_of)
     examples = [example for example, _ in head.labelled(record_of)]
     if not examples:
         raise ValueError(f"No row of {data} has a label for '{head.name}'.")
-    return Assessment(data, head, examples, [record_of[example] for example in examples])
+    return _assessment(data, head, examples, [record_of[example] for example in examples])
 
 
 def assess_corpus(
@@ -164,7 +209,7 @@ def assess_docs(nlp: Language, golds: Iterable[Doc], data: str, heads: Sequence[
     chosen = [head for head in heads_of(nlp) if head.name in heads or not heads]
     labelled = {head: [example for example, _ in head.labelled(examples)] for head in chosen}
     _annotate(nlp, examples if any(labelled.values()) else ())
-    yield from (Assessment(data, head, own) for head, own in labelled.items() if own)
+    yield from (_assessment(data, head, own) for head, own in labelled.items() if own)
 
 
 def _annotate(nlp: Language, examples: Iterable[Example]) -> None:

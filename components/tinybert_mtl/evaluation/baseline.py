@@ -20,9 +20,9 @@ _STRENGTHS = (1.0, 10.0)
 
 
 def baseline_scores(task: OwnTask) -> dict[str, float]:
-    """By measure, on the dev set; nothing for token tasks. Its regularisation is chosen on the validation set."""
+    """By measure, on the dev set; for classes and scores only. Its regularisation is chosen on validation rows."""
     train, validation, dev = task.splits
-    if task.kind in ("tagger", "ner") or not dev:
+    if task.kind not in ("textcat", "pair_classifier", "regressor") or not dev:
         return {}
     vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=r"\w+|\S", max_features=50_000)
     vectorizer.fit(text for record in train for text in record.texts)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import ttest_rel
 from sklearn.metrics import roc_auc_score
 
-from ..heads.regressor import Regressor
 from .assessment import Assessment
 
 
@@ -21,20 +20,12 @@ class Gap(NamedTuple):
 
     @classmethod
     def between(cls, one: Assessment, other: Assessment) -> Self:
-        ours, theirs = _by_example(one), _by_example(other)
+        ours, theirs = one.by_example(), other.by_example()
         p = float(ttest_rel(ours, theirs).pvalue) if np.ptp(ours - theirs) else float(np.array_equal(ours, theirs))
         return cls(float(one.tally.score() - other.tally.score()), *one.tally.gain_interval(other.tally), p)
 
     def __str__(self) -> str:
         return f"{self.gain:+.4f} ({self.low:+.4f} to {self.high:+.4f})"
-
-
-def _by_example(assessment: Assessment) -> np.ndarray:
-    """The negative squared error, or the negative number of mistakes."""
-    if isinstance(assessment.head, Regressor):
-        return -(np.subtract(*assessment.values) ** 2)
-    n_right, n_found, n_gold = assessment.tally.rows.T
-    return (2 * n_right - n_found - n_gold).astype(float)
 
 
 def macro_scores(assessment: Assessment) -> dict[str, float]:

@@ -32,6 +32,8 @@ class Head(Versioned, TrainablePipe):
     can_read: tuple[str, ...]
     architecture: str | None = None
     """The one it needs, if that is not the usual one for what it reads."""
+    gives_labels = True
+    """If not, its outputs are numbers that an ensemble can only average."""
     only_trains = False
     """Whether it is there for its loss alone, and is dropped at export."""
 
@@ -40,7 +42,7 @@ class Head(Versioned, TrainablePipe):
         if getattr(model, "reads", None) not in self.can_read:
             wanted = " or ".join(f"tinybert_mtl.{reads.title()}Head.v1" for reads in self.can_read)
             raise ValueError(f"The head '{name}' needs the architecture {self.architecture or wanted}.")
-        self.nlp = nlp
+        self.nlp, self.extension = nlp, name
         self.weight = weight
         self.scorer = None
         self.coaching = Coaching()
@@ -70,9 +72,19 @@ class Head(Versioned, TrainablePipe):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
         return cross_entropy(logits, targets)
 
-    def lesson(self, logits: np.ndarray) -> np.ndarray:
+    def loss_of_rows(
+        self, docs: Sequence[Doc], scores: Scores, targets: np.ndarray, function: Callable[..., Loss]
+    ) -> Loss:
+        """The loss of the rows that have a target, and the gradient of all rows."""
+        known = scores.read & ~np.isnan(targets).all(axis=1)
+        if not known.any():
+            return 0.0, np.zeros_like(scores.logits)
+        loss, gradient = function(scores.logits[known], targets[known])
+        return loss, with_zeros(gradient, known)
+
+    def lesson_of(self, docs: Sequence[Doc], scores: Scores) -> np.ndarray:
         """What it passes on as a teacher, in a form that does not depend on its settings."""
-        return softmax(logits)
+        return softmax(scores.logits)
 
     def lesson_loss(self, logits: np.ndarray, lessons: np.ndarray) -> Loss:
         return distilled_cross_entropy(logits, lessons, self.coaching.temperature)
@@ -197,14 +209,15 @@ class Head(Versioned, TrainablePipe):
         if not any(len(example.predicted) for example in seen):
             return losses
         set_dropout_rate(self.model, drop)
-        scores, backprop = self.model.begin_update([example.predicted for example in seen])
+        docs = [example.predicted for example in seen]
+        scores, backprop = self.model.begin_update(docs)
         targets = {example: self.targets(gold) for example, gold in golds.items()}
         d_transitions = None
         if self.model.transitions is None:
-            loss, d_logits = _row_loss(scores, self._stack(seen, targets), self.loss)
+            loss, d_logits = self.loss_of_rows(docs, scores, self._stack(seen, targets), self.loss)
         else:
-            loss, d_logits, d_transitions = self._sequence_loss(seen, scores, self._stack(seen, targets))
-        lesson_loss, d_lessons = _row_loss(scores, self._stack(seen, lessons), self.lesson_loss)
+            loss, d_logits, d_transitions = self._sequence_loss(docs, scores, self._stack(seen, targets))
+        lesson_loss, d_lessons = self.loss_of_rows(docs, scores, self._stack(seen, lessons), self.lesson_loss)
         if n_taught := len(golds.keys() | lessons.keys()):
             # Each part is a mean over its own examples; together they are a mean over all.
             of_gold, of_lessons = len(golds) / n_taught, len(lessons) / n_taught * self.lesson_weight
@@ -243,9 +256,8 @@ class Head(Versioned, TrainablePipe):
         return targets
 
     def _sequence_loss(
-        self, seen: Sequence[Example], scores: Scores, targets: np.ndarray
+        self, docs: Sequence[Doc], scores: Scores, targets: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray | None]:
-        docs = [example.predicted for example in seen]
         has_labels = [not np.isnan(targets[rows]).all() for rows in self.rows(docs)]
         read = scores.read & np.repeat(has_labels, [*map(len, docs)])
         if not read.any():
@@ -277,15 +289,6 @@ class Head(Versioned, TrainablePipe):
 
     def applies_to(self, doc: Doc) -> bool:
         return len(doc) > 0 and doc_kind(doc) == ("text" if self.model.reads == "token" else self.model.reads)
-
-
-def _row_loss(scores: Scores, targets: np.ndarray, loss_function: Callable[[np.ndarray, np.ndarray], Loss]) -> Loss:
-    """The loss of the rows that have a target, and the gradient of all rows."""
-    known = scores.read & ~np.isnan(targets).all(axis=1)
-    if not known.any():
-        return 0.0, np.zeros_like(scores.logits)
-    loss, gradient = loss_function(scores.logits[known], targets[known])
-    return loss, with_zeros(gradient, known)
 
 
 def share_key(name: str) -> str:

@@ -12,12 +12,11 @@ from ..encoders.engine import Vectors
 from ..encoders.packing import by_doc
 from .losses import sigmoid
 from .networks import build_head, probabilities
+from .voting import ballots
 
 Method = Literal["mean", "vote", "stacking"]
 Answers = Literal["one_label", "any_labels", "value"]
 _FLOOR = 1e-7
-# In a vote, the members' mean probability only breaks ties.
-_TIE_BREAK = 1e-3
 
 
 @registry.architectures("tinybert_mtl.EnsembleHead.v1")
@@ -70,7 +69,7 @@ def _forward_average(model: Model, rows: np.ndarray, is_train: bool) -> tuple[np
     opinions = rows[:, :-1].reshape(len(rows), len(votes), -1)
     if model.name == "vote":
         chosen = opinions == opinions.max(axis=2, keepdims=True) if answers == "one_label" else opinions >= 0.5
-        opinions = chosen * np.float32(1 - _TIE_BREAK) + opinions * _TIE_BREAK
+        opinions = ballots(opinions, chosen)
     mean = np.einsum("rmo,m->ro", opinions, votes / votes.sum())
     if answers != "value":
         mean = np.log(mean + _FLOOR) - (np.log(1 - mean + 2 * _FLOOR) if answers == "any_labels" else 0)

@@ -45,12 +45,12 @@ def compare_many(
     def fields(group: list[Head], texts: Iterable[list[Doc | Span]]) -> Iterator[dict[str, object]]:
         if group[0].cfg["symmetric"]:
             texts = map(in_fixed_order, texts)
-        docs = (make_pair(nlp.vocab, *pair) for pair in texts)
+        docs = (make_pair(nlp.vocab, first, second) for first, second in texts)
         for doc in run_heads(nlp, group, docs, batch_size=batch_size or nlp.batch_size):
             yield {head.name: head.read(doc) for head in group}
 
     groups = [group for way in (True, False) if (group := [head for head in heads if head.cfg["symmetric"] == way])]
-    copies = tee((_tokenize_pair(nlp, pair) for pair in pairs), len(groups))
+    copies = tee((tokenize_pair(nlp, pair) for pair in pairs), len(groups))
     return (
         Comparison(**{name: value for part in parts for name, value in part.items()})
         for parts in zip(*map(fields, groups, copies), strict=True)
@@ -65,7 +65,7 @@ def rank(nlp: Language, query: Text, candidates: Iterable[Text], *, by: str = "s
     """
     if isinstance(candidates, Text):
         raise TypeError("`candidates` must be a list of texts, not one text.")
-    texts, tokens = list(candidates), _tokenize(nlp, query)
+    texts, tokens = list(candidates), tokenize(nlp, query)
     results = list(compare_many(nlp, ((tokens, text) for text in texts)))
     for index, (result, text) in enumerate(zip(results, texts, strict=True)):
         if not isinstance(getattr(result, by, ""), float | None):
@@ -74,13 +74,13 @@ def rank(nlp: Language, query: Text, candidates: Iterable[Text], *, by: str = "s
     return sorted(results, key=lambda result: (getattr(result, by) is not None, getattr(result, by)), reverse=True)
 
 
-def _tokenize_pair(nlp: Language, pair: tuple[Text, Text]) -> list[Doc | Span]:
+def tokenize_pair(nlp: Language, pair: tuple[Text, Text]) -> list[Doc | Span]:
     if isinstance(pair, Text) or len(pair) != 2:
         raise TypeError(f"Each pair must hold two texts, but one is {pair!r:.80}.")
-    return [_tokenize(nlp, text) for text in pair]
+    return [tokenize(nlp, text) for text in pair]
 
 
-def _tokenize(nlp: Language, text: Text) -> Doc | Span:
+def tokenize(nlp: Language, text: Text) -> Doc | Span:
     if not isinstance(text, Text):
-        raise TypeError(f"A text to compare must be a str, a Doc or a Span, not {type(text).__name__}.")
+        raise TypeError(f"A text must be a str, a Doc or a Span, not {type(text).__name__}.")
     return nlp.make_doc(text) if isinstance(text, str) else text

@@ -13,28 +13,28 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 if TYPE_CHECKING:
-    from .base import Head
+    from .running import Annotator
 
 _KEY = "tinybert_mtl"
 # Methods of `._`, fields of results, and files of a pipeline.
 _RESERVED_NAMES = ("compare", "get", "set", "has", "index", "text", "ents", "tokens", "error", "vocab", "tokenizer")
-_loaded_heads: "WeakSet[Head]" = WeakSet()
+_loaded_heads: "WeakSet[Annotator]" = WeakSet()
 
 
-def bind(head: "Head", vocab: Vocab) -> None:
+def bind(head: "Annotator", vocab: Vocab) -> None:
     """Let docs of `vocab` find `head`."""
     heads = vocab.cfg.setdefault(_KEY, {})
-    if heads.get(head.name) is head:
+    if heads.get(head.extension) is head:
         return
-    if head.name in _RESERVED_NAMES or not head.name.isidentifier():
+    if head.extension in _RESERVED_NAMES or not head.extension.isidentifier():
         raise ValueError(
-            f"'{head.name}' cannot name a head. Use letters, digits and underscores, and none of {_RESERVED_NAMES}."
+            f"'{head.extension}' cannot name a head. Use letters, digits and _, and none of {_RESERVED_NAMES}."
         )
     for owner in head.extension_owners:
-        _register(owner, head.name, getter=partial(_read, head.name))
+        _register(owner, head.extension, getter=partial(_read, head.extension))
     if head.reads_pairs and not head.only_trains:
         _register(Doc, "compare", method=_compare)
-    heads[head.name] = head
+    heads[head.extension] = head
     _loaded_heads.add(head)
 
 
@@ -50,13 +50,13 @@ def _register(owner: Any, name: str, **definition: Any) -> None:
         owner.set_extension(name, **definition)
 
 
-def _heads_of(vocab: Vocab) -> list["Head"]:
+def _heads_of(vocab: Vocab) -> list["Annotator"]:
     """A doc that was unpickled, or read into a fresh vocab, has lost its pipeline; any loaded one may be it."""
     return list(vocab.cfg.get(_KEY, {}).values() or _loaded_heads)
 
 
 def _read(name: str, owner: Any) -> Any:
-    heads = [h for h in _heads_of(owner.vocab) if h.name == name and type(owner) in h.extension_owners]
+    heads = [h for h in _heads_of(owner.vocab) if h.extension == name and type(owner) in h.extension_owners]
     if isinstance(owner, Span) and heads:
         _sole_pipeline(heads)
     return next((value for head in heads if (value := head.read(owner)) is not None), None)
@@ -68,7 +68,7 @@ def _compare(doc: Doc, other: str | Doc | Span) -> Any:
     return compare(_sole_pipeline([head for head in _heads_of(doc.vocab) if head.reads_pairs]), doc, other)
 
 
-def _sole_pipeline(heads: list["Head"]) -> Language:
+def _sole_pipeline(heads: list["Annotator"]) -> Language:
     pipelines = {head.nlp for head in heads}
     if not pipelines:
         raise ValueError("This doc's pipeline has no head that compares two texts.")

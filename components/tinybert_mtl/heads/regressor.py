@@ -20,6 +20,7 @@ class Regressor(Head):
 
     can_read = ("pair", "text")
     outputs = ("value",)
+    gives_labels = False
 
     @property
     def extension_owners(self) -> tuple[type, ...]:  # type: ignore[override]
@@ -47,14 +48,15 @@ class Regressor(Head):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> Loss:
         return squared_error(logits, targets)
 
-    def lesson(self, logits: np.ndarray) -> np.ndarray:
-        return np.interp(logits, [-self.cfg["spread"] / 2, self.cfg["spread"] / 2], [self.cfg["low"], self.cfg["high"]])
+    def lesson_of(self, docs: Sequence[Doc], scores: Scores) -> np.ndarray:
+        half = self.cfg["spread"] / 2
+        return np.interp(scores.logits, [-half, half], [self.cfg["low"], self.cfg["high"]])
 
     def lesson_loss(self, logits: np.ndarray, lessons: np.ndarray) -> Loss:
         return squared_error(logits, self._as_outputs(lessons))
 
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[float | None]:
-        values = self.lesson(scores.logits)[:, 0]
+        values = self.lesson_of(docs, scores)[:, 0]
         return [value if read else None for value, read in zip(values.tolist(), scores.read, strict=True)]
 
     def write(self, doc: Doc, prediction: float) -> None:

@@ -89,8 +89,8 @@ class TextClassifier(Head):
             return binary_cross_entropy(logits, targets, weights)
         return cross_entropy(logits, targets * weights)
 
-    def lesson(self, logits: np.ndarray) -> np.ndarray:
-        return sigmoid(logits) if self.cfg["multi_label"] else softmax(logits)
+    def lesson_of(self, docs: Sequence[Doc], scores: Scores) -> np.ndarray:
+        return (sigmoid if self.cfg["multi_label"] else softmax)(scores.logits)
 
     def lesson_loss(self, logits: np.ndarray, lessons: np.ndarray) -> Loss:
         if self.cfg["multi_label"]:
@@ -98,7 +98,7 @@ class TextClassifier(Head):
         return super().lesson_loss(logits, lessons)
 
     def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[dict[str, float] | None]:
-        rows = self.lesson(scores.logits)
+        rows = self.lesson_of(docs, scores)
         keys = self._keys
         return [
             dict(zip(keys, row, strict=True)) if read else None

@@ -1,10 +1,11 @@
 """Annotating every row of an input, or comparing every pair."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from spacy.language import Language
 from tqdm import tqdm
 
 from ..data.sources import Item, Source, open_source
@@ -16,6 +17,13 @@ from .annotator import annotate_chunk, annotate_here, chunks
 from .cluster import annotate_on_cluster
 from .journal import Journal
 from .pipelines import load_pipeline, pipeline_checksum
+
+Loader = Callable[[], tuple[Language, dict[str, str]]]
+"""Gives a pipeline, and the shapes of the results that are wanted from it."""
+
+
+def all_results(model: str, *, pairs: bool = False, tokens: bool = False) -> Loader:
+    return lambda: (nlp := load_pipeline(model), result_shapes(nlp, pairs=pairs, tokens=tokens))
 
 
 @dataclass
@@ -37,27 +45,27 @@ class Tally:
 def annotate_file(
     path: Path,
     output: Path | None,
+    load: Loader,
     *,
-    model: str,
     text_columns: Sequence[str] = (),
     sheet: str | None = None,
     pairs: bool = False,
-    tokens: bool = False,
     overwrite: bool = False,
-    scheduler: str | None = None,
+    cluster: tuple[str, str] | None = None,
 ) -> Tally:
+    """`cluster` is a scheduler's address, and the name under which its workers find the pipeline."""
     target = Target(output, source=path, overwrite=overwrite, documents=not pairs)
     tally = Tally()
     with open_source(path, text_columns, sheet=sheet, pairs=pairs) as source:
         if target.suffix == ".xlsx" and source.n_rows is not None:
             _check_fits_xlsx(source)
-        nlp = load_pipeline(model)
-        layout = Layout(source.columns, result_shapes(nlp, pairs=pairs, tokens=tokens))
+        nlp, shapes = load()
+        layout = Layout(source.columns, shapes)
         job = {"checksum": pipeline_checksum(nlp), "shapes": layout.shapes, "with_docs": target.holds_docs}
 
         def annotate(items: Iterator[Item], n_done: int) -> Iterator[list[Entry]]:
-            if scheduler:
-                done = annotate_on_cluster(scheduler, chunks(items), model=model, **job)  # type: ignore[arg-type]
+            if cluster:
+                done = annotate_on_cluster(cluster[0], chunks(items), model=cluster[1], **job)  # type: ignore[arg-type]
             else:
                 done = annotate_here(nlp, chunks(items), layout.shapes, with_docs=target.holds_docs)
             with tqdm(total=source.n_rows, initial=n_done, unit="row", leave=False, disable=None) as bar:
@@ -77,11 +85,13 @@ def annotate_file(
     return tally
 
 
-def compare_texts(first: str, second: str, output: Path | None, *, model: str, overwrite: bool) -> None:
-    target = Target(output, source=STANDARD_INPUT, overwrite=overwrite)
-    nlp = load_pipeline(model)
-    shapes = result_shapes(nlp, pairs=True, tokens=False)
-    item = Item({"text1": first, "text2": second}, (first, second), None)
+def annotate_texts(
+    texts: Mapping[str, str], output: Path | None, load: Loader, *, source: Path = STANDARD_INPUT, overwrite: bool
+) -> None:
+    """One row."""
+    target = Target(output, source=source, overwrite=overwrite)
+    nlp, shapes = load()
+    item = Item(dict(texts), tuple(texts.values()), None)
     (entry,) = annotate_chunk(nlp, [item], shapes, with_docs=False)
     if ERROR in entry["results"]:
         raise ValueError(entry["results"][ERROR])

@@ -9,8 +9,9 @@ from typing import Any
 from spacy.language import Language
 
 from ..data.sources import Item
+from ..heads.answers import answer_many
 from ..heads.comparison import compare_many
-from ..heads.running import heads_of
+from ..heads.running import annotators_of
 from ..outputs.results import ERROR, Entry, doc_data, doc_results, plain, result_name
 
 _MAX_CHUNK_ROWS, _MAX_CHUNK_CHARACTERS = 8192, 1_000_000
@@ -71,12 +72,16 @@ def annotate_chunk(nlp: Language, items: Sequence[Item], shapes: dict[str, str],
 
 def _annotate(nlp: Language, items: Sequence[Item], shapes: dict[str, str], with_docs: bool) -> list[Entry]:
     if items and len(items[0].texts) == 2:
-        comparisons = compare_many(nlp, ((item.texts[0], item.texts[1]) for item in items))
+        pairs, (first, shape) = ((item.texts[0], item.texts[1]) for item in items), next(iter(shapes.items()))
+        if shape == "answer":
+            results = ({first: found} for found in answer_many(nlp, pairs, head=first))
+        else:
+            results = (vars(comparison) for comparison in compare_many(nlp, pairs))
         return [
-            Entry(fields=item.fields, results={name: plain(getattr(result, name)) for name in shapes}, doc=None)
-            for item, result in zip(items, comparisons, strict=True)
+            Entry(fields=item.fields, results={name: plain(result[name]) for name in shapes}, doc=None)
+            for item, result in zip(items, results, strict=True)
         ]
-    heads = {result_name(head): head for head in heads_of(nlp)}
+    heads = {result_name(head): head for head in annotators_of(nlp)}
     return [
         Entry(fields=item.fields, results=doc_results(doc, heads, shapes), doc=doc_data(doc) if with_docs else None)
         for item, doc in zip(items, nlp.pipe(item.texts[0] for item in items), strict=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from spacy.language import Language
 
 from ..data.sources import Item
+from ..extras import import_extra
 from ..outputs.results import Entry
 from .annotator import annotate_chunk, in_order
 from .pipelines import load_pipeline, pipeline_checksum
@@ -20,12 +21,8 @@ def annotate_on_cluster(
     address: str, chunks: Iterable[list[Item]], *, model: str, checksum: str, shapes: dict[str, str], with_docs: bool
 ) -> Iterator[list[Entry]]:
     """In order. Dask runs a lost worker's chunks again."""
-    try:
-        from distributed import Client
-    except ModuleNotFoundError as error:
-        raise ValueError("--scheduler needs Dask. Install tinybert-mtl with its `dask` extra.") from error
     model = str(Path(model).resolve()) if Path(model).is_dir() else model
-    with Client(address, timeout=30) as client:
+    with import_extra("distributed", "dask").Client(address, timeout=30) as client:
         futures = (
             client.submit(_on_worker, _Opaque(c), model, checksum, shapes, with_docs, pure=False) for c in chunks
         )

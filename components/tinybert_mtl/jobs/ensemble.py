@@ -11,17 +11,15 @@ from spacy.tokens import Doc
 from ..data.augment import plain_example
 from ..data.corpus import Corpus
 from ..data.records import text_key
-from ..data.tasks import Task, as_name
+from ..data.tasks import Task
 from ..docs import doc_texts
 from ..evaluation.assessment import Assessment, assess_docs, gold_slot
 from ..evaluation.contest import verdict
-from ..folders import replace_folder
 from ..heads.combining import Method
 from ..heads.running import heads_of
-from ..training.checkpoints import save_without_words
 from ..training.ensemble import fit, join, method_for
 from .gold import read_gold
-from .pipelines import check_output, corpus_behind, load_pipeline
+from .pipelines import check_output, corpus_behind, load_pipeline, own_meta, save_pipeline
 
 _MIN_FITTING_ROWS = 10
 
@@ -81,8 +79,7 @@ def build_ensemble(
             Combined(method_for(ours.head, method), dict(zip(members, votes[name], strict=True)), ours, theirs)
         )
     _describe(nlp, members, output, results)
-    with replace_folder(output, marker="config.cfg") as folder:
-        save_without_words(nlp, folder)
+    save_pipeline(nlp, output)
     return results
 
 
@@ -123,8 +120,7 @@ def _fit_heads(nlp: Language, method: Method, golds: Sequence[Doc]) -> dict[str,
 def _describe(nlp: Language, members: Mapping[str, Language], output: Path, results: Sequence[Combined]) -> None:
     sources = {source["name"]: source for member in members.values() for source in member.meta.get("sources", ())}
     nlp.meta.update(
-        name=as_name(output.resolve().name).removeprefix("en_"),
-        version="0.1.0",
+        own_meta([], output),
         description=f"An ensemble for {', '.join(head.name for head in heads_of(nlp))}",
         license="; ".join(sorted({member.meta["license"] or "Not stated" for member in members.values()})),
         sources=list(sources.values()),

@@ -36,7 +36,7 @@ def evaluate_file(
     head, records = read_gold(nlp, task, label_map)
     assessment = assess(nlp, head, records, task.train.name)
     worst = assessment.mistakes()[:MAX_MISTAKES]
-    columns = ["line", "text", *["text2"] * head.reads_pairs, "gold", "predicted", "severity"]
+    columns = ["line", "text", *["text2"] * (len(records[0].texts) == 2), "gold", "predicted", "severity"]
     target.write(
         (Entry(fields=mistake, results={}, doc=None) for mistake in worst), Layout(columns, {}, can_fail=False)
     )

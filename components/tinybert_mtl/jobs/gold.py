@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from spacy.language import Language
 
+from ..addons.summaries import summarizer_of
 from ..data.labelled import Labelled, read_labelled
 from ..data.labels import label_key
 from ..data.own import as_gold
 from ..data.records import DataError, Record
 from ..data.tasks import Task
-from ..heads.base import Head
-from ..heads.running import heads_of
+from ..heads.running import Annotator, annotators_of
 
 
-def read_gold(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[Head, list[Record]]:
+def read_gold(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[Annotator, list[Record]]:
     """`task.train` is the file, and `task.name` the head if the file could suit several."""
     head, labelled = _head_and_file(nlp, task, label_map)
     spellings = _spellings(head, labelled, label_map)
@@ -28,11 +28,15 @@ def read_gold(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[
     labelled.rename(spellings)
     # Data with no neutral class is scored as positive against negative; in any other case every label competes.
     classes = [label for label in head.labels if label != "neutral" or label in labelled.names()]
-    return head, as_gold(labelled, labelled.records, head.name, classes)
+    return head, as_gold(labelled, labelled.records, head.name, classes, symmetric=head.cfg.get("symmetric", False))
 
 
-def _head_and_file(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[Head, Labelled]:
-    heads = {head.name: head for head in heads_of(nlp)}
+def _head_and_file(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[Annotator, Labelled]:
+    if "summary" in (task.name, task.kind) and "summary" not in nlp.pipe_names and not summarizer_of(nlp):
+        nlp.add_pipe("mtl_summary", "summary")  # it needs no training
+    heads = {head.name: head for head in annotators_of(nlp) if task.kind in (None, _kind(nlp, head))}
+    if not heads:
+        raise ValueError(f"None of the pipes {nlp.pipe_names} is of the kind {task.kind}.")
     if task.name is None and len(heads) > 1:
         task = replace(task, name=_suited_head(nlp, heads, read_labelled(task, task.train), label_map))
     head = heads.get(task.name or next(iter(heads)))
@@ -49,7 +53,7 @@ def _head_and_file(nlp: Language, task: Task, label_map: Mapping[str, str]) -> t
     return head, labelled
 
 
-def _suited_head(nlp: Language, heads: dict[str, Head], labelled: Labelled, label_map: Mapping[str, str]) -> str:
+def _suited_head(nlp: Language, heads: dict[str, Annotator], labelled: Labelled, label_map: Mapping[str, str]) -> str:
     """Among the heads of the file's kind, the one named as its label column, or else the one that knows most labels."""
     able = [head for head in heads.values() if head.reads_pairs == labelled.pairs]
     if any(head.name == labelled.suggested_name for head in able) and labelled.kind not in ("ner", "tagger"):
@@ -66,11 +70,11 @@ def _suited_head(nlp: Language, heads: dict[str, Head], labelled: Labelled, labe
     return best[0]
 
 
-def _kind(nlp: Language, head: Head) -> str:
+def _kind(nlp: Language, head: Annotator) -> str:
     return nlp.get_pipe_meta(head.name).factory.removeprefix("mtl_")
 
 
-def _spellings(head: Head, labelled: Labelled, label_map: Mapping[str, str]) -> dict[str, str]:
+def _spellings(head: Annotator, labelled: Labelled, label_map: Mapping[str, str]) -> dict[str, str]:
     """The head's label for each label key of the file."""
     spellings = {label_key(label): label for label in head.labels}
     positive = head.cfg.get("positive") or "positive"

@@ -1,25 +1,32 @@
 """Several backbones and pipelines on a user's tasks, compared in one report."""
 
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from ..data.own import OwnTask, load_tasks
-from ..data.tasks import Task, as_name
+from ..data.splits import sample
+from ..data.tasks import ADD_ON_KINDS, GRADED_KINDS, Task, as_name
 from ..encoders.backbone import public_name
 from ..evaluation.assessment import assess
+from ..evaluation.contest import verdict
+from ..heads.answers import AnswerFinder
 from ..heads.combining import Method
 from ..heads.running import heads_of
 from ..reports.page import Section, write_report
 from ..studies.comparison import Entrant, sections
 from ..studies.costs import pipeline_cost
 from ..training.ensemble import method_for
+from ..training.recipe import Recipe
+from .add_ons import with_add_on
 from .ensemble import build_ensemble
 from .gold import read_gold
-from .pipelines import check_output, load_pipeline, work_folder
-from .train import OWN_PIPES, Recipe, save_scored, task_files, train_encoder
+from .pipelines import check_output, load_pipeline, save_pipeline, work_folder
+from .train import OWN_PIPES, save_scored, task_files, train_encoder
+
+_TITLE, _VOTE = "A study of models", "vote"
 
 
 def run_study(
@@ -38,6 +45,10 @@ def run_study(
         raise ValueError("A study compares at least two models. Name them with --backbone and --pipeline.")
     if ensembles and len(recipes) < 2:
         raise ValueError("--ensembles combines the backbones of the study, so it needs at least two.")
+    if any(task.kind in ADD_ON_KINDS for task in tasks):
+        return _add_on_study(
+            tasks, output, [recipe.backbone for recipe in recipes], pipelines, max_rows, ensembles, say
+        )
     if recipes and pipelines and not all(task.dev for task in tasks):
         raise ValueError("A trained pipeline may have seen any row of the training file. Give --dev to score on.")
     models = {name: name for name in pipelines}
@@ -47,18 +58,13 @@ def run_study(
     own = load_tasks(tasks, OWN_PIPES) if recipes else []
     for task in own:
         if max_rows and max_rows < len(task.splits.train):
-            task.splits = task.splits._replace(train=random.Random(0).sample(task.splits.train, max_rows))
+            task.splits = task.splits._replace(train=sample(task.splits.train, max_rows))
     if own:
         on_loaded(own)
     trained = {}
     for recipe in recipes:
         name = public_name(recipe.backbone) + ", cleaned" * recipe.clean_tweets
-        folder = output / as_name(name)
-        if str(folder) in trained.values():
-            raise ValueError(f"Two backbones would both be saved in {folder}. Name each once.")
-        if (folder / "config.cfg").exists() and not work_folder(folder).exists():
-            raise ValueError(f"{folder} holds a pipeline that this study did not train. Choose another folder.")
-        check_output(folder, task_files(tasks), overwrite=True)
+        folder = _own_folder(output, name, trained, tasks)
         say(f"Training {name}.")
         save_scored(train_encoder(tasks, own, folder, recipe), own, folder, with_config=True)
         trained[name] = str(folder)
@@ -73,12 +79,55 @@ def run_study(
         }
         title = own[i].name if own else next(iter(entrants.values())).assessment.head.name
         report += sections(title, entrants, remarks.get(title, []))
-    write_report(output / "report.html", "A study of models", report)
+    write_report(output / "report.html", _TITLE, report)
+    return report
+
+
+def _own_folder(output: Path, name: str, taken: Mapping[str, str], tasks: Sequence[Task]) -> Path:
+    folder = output / as_name(name)
+    if str(folder) in taken.values():
+        raise ValueError(f"Two models would both be saved in {folder}. Name each once.")
+    if (folder / "config.cfg").exists() and not work_folder(folder).exists():
+        raise ValueError(f"{folder} holds a pipeline that this study did not make. Choose another folder.")
+    check_output(folder, task_files(tasks), overwrite=True)
+    work_folder(folder).mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _add_on_study(
+    tasks: Sequence[Task],
+    output: Path,
+    backbones: Sequence[str],
+    pipelines: Sequence[str],
+    max_rows: int | None,
+    with_vote: bool,
+    say: Callable[[str], None],
+) -> list[Section]:
+    """Nothing is trained. Topics and votes are fitted on the task's file."""
+    task, *others = tasks
+    if others:
+        raise ValueError(f"The kinds {list(ADD_ON_KINDS)} each need a study of their own.")
+    if with_vote and not (task.kind == "next_word" and task.dev):
+        raise ValueError("Of these kinds, only next_word has a vote. It is fitted on FILE, so it needs --dev too.")
+    makers = {name: partial(with_add_on, task, pipeline=name) for name in pipelines}
+    makers |= {public_name(name): partial(with_add_on, task, backbones=[name]) for name in backbones}
+    makers |= {_VOTE: partial(with_add_on, task, backbones=backbones, say=say)} if with_vote else {}
+    folders: dict[str, str] = {}
+    entrants = {}
+    for name, make in makers.items():
+        say(f"Scoring {name}.")
+        folder = _own_folder(output, public_name(name), folders, tasks)
+        save_pipeline(make(), folder)
+        folders[name] = str(folder)
+        entrants[name] = _enter(folders[name], task, None, max_rows)
+    members = {name: entrants[public_name(name)].assessment for name in backbones}
+    report = sections(str(task.kind), entrants, [verdict(entrants[_VOTE].assessment, members)] if with_vote else [])
+    write_report(output / "report.html", _TITLE, report)
     return report
 
 
 def _scored_file(task: Task) -> Task:
-    return replace(task, train=task.dev or task.train, dev=None, kind=None)
+    return replace(task, train=task.dev or task.train, dev=None, kind=task.kind if task.kind in GRADED_KINDS else None)
 
 
 def _ensembles(
@@ -95,8 +144,10 @@ def _ensembles(
     return built
 
 
-def _enter(model: str, task: Task, own: OwnTask | None) -> Entrant:
+def _enter(model: str, task: Task, own: OwnTask | None, max_rows: int | None = None) -> Entrant:
     nlp = load_pipeline(model)
     head, records = (nlp.get_pipe(own.name), own.splits.test) if own else read_gold(nlp, _scored_file(task), {})
+    records = sample(records, max_rows) if max_rows else records
     assessment = assess(nlp, head, records, task.train.name)  # type: ignore[arg-type]
-    return Entrant(assessment, pipeline_cost(model, [record.texts for record in records]), nlp.meta.get("steps"))
+    cost = pipeline_cost(model, [record.texts for record in records], asks=isinstance(head, AnswerFinder))
+    return Entrant(assessment, cost, nlp.meta.get("steps"))

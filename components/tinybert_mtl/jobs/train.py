@@ -1,12 +1,9 @@
 """From a user's labelled files to a pipeline of their own."""
 
-import importlib.util
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 from spacy.util import load_config, load_model
@@ -14,18 +11,18 @@ from spacy.util import load_config, load_model
 from ..data.augment import plain_example
 from ..data.corpus import write_corpus
 from ..data.own import OwnTask, load_tasks
-from ..data.tasks import Task, as_name
+from ..data.tasks import Task
+from ..distillation.teach import teach
 from ..evaluation.assessment import Assessment, assess
 from ..evaluation.baseline import baseline_scores
-from ..folders import replace_folder
 from ..heads.base import Head
 from ..release.export import to_int8_on_corpus
 from ..reports.evaluation import report_evaluation
 from ..studies.runs import train_config
-from ..training.checkpoints import save_without_words
 from ..training.frozen import fit_frozen
-from ..training.recipe import head_config, training_config
-from .pipelines import check_output, load_pipeline, work_folder
+from ..training.recipe import Recipe, head_config, training_config
+from .add_ons import add_extractor, train_writer
+from .pipelines import check_output, load_pipeline, own_meta, report_path, save_pipeline, work_folder
 
 TRAINING_CONFIG = "training.cfg"
 OWN_PIPES = ("sentencizer", "transformer", "trainer")
@@ -41,16 +38,6 @@ class Outcome:
     baseline: dict[str, float]
 
 
-@dataclass
-class Recipe:
-    """How to train an encoder. `minutes` is for the whole job."""
-
-    backbone: str
-    minutes: float
-    gpu: int = -1
-    clean_tweets: bool = False
-
-
 def train_pipeline(
     tasks: Sequence[Task],
     output: Path,
@@ -59,21 +46,38 @@ def train_pipeline(
     base: str | None,
     overwrite: bool,
     on_loaded: Callable[[list[OwnTask]], None],
+    say: Callable[[str], None],
 ) -> list[Outcome]:
     deadline = time.monotonic() + 60 * recipe.minutes
     check_output(output, task_files(tasks) + ([Path(base)] if base else []), overwrite)
+    _check_kinds(tasks, has_base=bool(base))
     nlp = load_pipeline(base) if base else None
     own = load_tasks(tasks, nlp.component_names if nlp else OWN_PIPES)
     on_loaded(own)
     baselines = [baseline_scores(task) for task in own]
     if nlp:
+        if any(task.kind == "answer" for task in own):
+            raise ValueError("A frozen encoder has not learnt to read questions. Train answers without --base.")
         _add_heads(nlp, own, lambda: deadline - time.monotonic())
-        meta = _meta(tasks, output)
+        meta = own_meta([task.train for task in tasks], output)
         nlp.meta.update(meta, curves=[], sources=[*nlp.meta.get("sources", ()), *meta["sources"]])
+    elif own[0].kind == "summary":
+        nlp = train_writer(own[0], recipe, say)
+        nlp.meta.update(own_meta([task.train for task in tasks], output))
     else:
         nlp = train_encoder(tasks, own, output, recipe)
-    assessments = {result.head.name: result for result in save_scored(nlp, own, output, with_config=not base)}
+    with_config = not base and own[0].kind != "summary"
+    assessments = {result.head.name: result for result in save_scored(nlp, own, output, with_config=with_config)}
     return [Outcome(task, assessments.get(task.name), baseline) for task, baseline in zip(own, baselines, strict=True)]
+
+
+def _check_kinds(tasks: Sequence[Task], *, has_base: bool) -> None:
+    for task in tasks:
+        if task.kind in ("topic", "next_word"):
+            command = "topics" if task.kind == "topic" else "next-word --fit"
+            raise ValueError(f"The kind {task.kind} is not trained on labels. Use `tinybert-mtl {command}`.")
+        if task.kind == "summary" and len(tasks) > 1 and not has_base:
+            raise ValueError("A model that writes summaries shares no encoder, so it must be trained on its own.")
 
 
 def task_files(tasks: Sequence[Task]) -> list[Path]:
@@ -83,46 +87,36 @@ def task_files(tasks: Sequence[Task]) -> list[Path]:
 def save_scored(nlp: Language, own: Sequence[OwnTask], output: Path, *, with_config: bool) -> list[Assessment]:
     assessments = [assess(nlp, _head(nlp, t), t.splits.test, f"{t.name} dev") for t in own if t.splits.test]
     nlp.meta["scores"] = [*nlp.meta.get("scores", ()), *(row for result in assessments for row in result.rows)]
-    with replace_folder(output, marker="config.cfg") as folder:
-        save_without_words(nlp, folder)
-        if with_config:
-            shutil.copy(work_folder(output) / TRAINING_CONFIG, folder)
+    save_pipeline(nlp, output, *[work_folder(output) / TRAINING_CONFIG] * with_config)
     report_evaluation(report_path(output), nlp.meta, assessments)
     return assessments
 
 
-def report_path(output: Path) -> Path:
-    return work_folder(output) / "report.html"
-
-
-def _meta(tasks: Sequence[Task], output: Path) -> dict[str, Any]:
-    sources = [{"name": task.train.name, "author": "", "license": ""} for task in tasks]
-    return {"name": as_name(output.resolve().name).removeprefix("en_"), "version": "0.1.0", "sources": sources}
-
-
 def train_encoder(tasks: Sequence[Task], own: Sequence[OwnTask], output: Path, recipe: Recipe) -> Language:
     """Returns the exported pipeline. A stopped run resumes."""
-    if not importlib.util.find_spec("spacy_transformers"):
+    if recipe.clean_tweets and any(task.kind in ("tagger", "ner", "answer") for task in own):
         raise ValueError(
-            "Training an encoder needs the `train` extra. Install it, or add heads to a pipeline with --base."
+            "--clean-tweets hides tokens from the encoder, so it cannot be used for a task that marks them."
         )
-    if recipe.clean_tweets and any(task.kind in ("tagger", "ner") for task in own):
-        raise ValueError("--clean-tweets hides tokens from the encoder, so it cannot be used with tags or entities.")
     work = work_folder(output)
     n_rows = sum(len(records) for task in own for records in task.splits)
     minutes = round(max(recipe.minutes - _FIXED_MINUTES - n_rows * _MINUTES_PER_ROW, recipe.minutes / 3), 2)
-    config = training_config(own, backbone=recipe.backbone, work=work, minutes=minutes, gpu=recipe.gpu)
-    config["components"]["transformer"]["model"]["clean_tweets"] = recipe.clean_tweets
+    config = training_config(own, recipe, work=work, minutes=minutes)
     description = f"Trained for {', '.join(task.name for task in own)}"
-    meta = {**_meta(tasks, output), "description": description, "license": "Not stated"}
+    meta = {**own_meta([task.train for task in tasks], output), "description": description, "license": "Not stated"}
     write_corpus(work / "corpus", {t.name: t.splits for t in own}, {t.name: t.slot for t in own}, meta)
     config.to_disk(work / TRAINING_CONFIG, interpolate=False)
+    if recipe.teacher:
+        teach(load_config(work / TRAINING_CONFIG), gpu=recipe.gpu)
     train_config(load_config(work / TRAINING_CONFIG))
     return to_int8_on_corpus(load_model(work / "latest" / "best"), work / "corpus")
 
 
 def _add_heads(nlp: Language, tasks: Sequence[OwnTask], seconds_left: Callable[[], float]) -> None:
     for task in tasks:
+        if task.kind == "summary":
+            add_extractor(nlp, task)
+            continue
         config = head_config(task, hidden=_FROZEN_HIDDEN)
         nlp.add_pipe(config.pop("factory"), task.name, config=config)
         train, validation = (

@@ -82,8 +82,8 @@ def _token_notes(doc: Doc, layout: Layout) -> list[list[str]]:
         for span in spans:
             for token in span:
                 notes[token.i].append(f"{name}={'B' if token.i == span.start else 'I'}-{span.label_}")
-    for name in layout.shapes:
-        if isinstance(tags := doc.user_data.get(value_key(name)), list):
+    for name, shape in layout.shapes.items():
+        if shape == "value" and isinstance(tags := doc.user_data.get(value_key(name)), list):
             for token_notes, tag in zip(notes, tags, strict=True):
                 token_notes.append(f"{name}={tag}")
     return notes
@@ -119,6 +119,6 @@ def write_page(path: Path, entries: Iterable[Entry], layout: Layout) -> None:
 
 
 def _readable(value: Any) -> str:
-    if isinstance(value, dict) and value.keys() == {"label", "score"}:
+    if isinstance(value, dict) and value.keys() >= {"label", "score"}:
         return f"{value['label']} ({value['score']})"
     return ", ".join(map(_readable, value)) if isinstance(value, list) else "" if value is None else str(value)

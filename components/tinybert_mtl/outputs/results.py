@@ -7,10 +7,12 @@ from typing import Any, TypedDict
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..addons.topics import Topic
 from ..data.sources import free_name
-from ..heads.base import Head
+from ..heads.add_on import AddOn
+from ..heads.answers import Answer
 from ..heads.ner import EntityTagger
-from ..heads.running import heads_of
+from ..heads.running import Annotator, annotators_of
 from ..heads.tagger import Tagger
 from ..heads.textcat import Prediction, TextClassifier
 
@@ -28,7 +30,8 @@ class Entry(TypedDict):
 
 @dataclass(frozen=True)
 class Layout:
-    """The input's columns, and the shape of each result: "label", "labels", "spans", "tokens" or "value"."""
+    """The input's columns, and the shape of each result: "label", "labels", "answer", "spans", "tokens" or
+    "value"."""
 
     columns: list[str]
     shapes: dict[str, str]
@@ -45,14 +48,16 @@ class Layout:
         return renamed
 
 
-def result_name(head: Head) -> str:
-    return "ents" if head.cfg.get("owns") == "doc.ents" else head.name
+def result_name(head: Annotator) -> str:
+    return "ents" if head.cfg.get("owns") == "doc.ents" else head.extension
 
 
 def result_shapes(nlp: Language, *, pairs: bool, tokens: bool) -> dict[str, str]:
-    shapes = {}
-    for head in heads_of(nlp):
-        if head.model.reads == ("pair" if pairs else "text"):
+    shapes: dict[str, str] = {}
+    for head in annotators_of(nlp):
+        if isinstance(head, AddOn):
+            shapes |= {} if pairs else {head.extension: head.shape}
+        elif head.model.reads == ("pair" if pairs else "text"):
             is_label = isinstance(head, TextClassifier) and head.cfg.get("positive") is None
             shapes[head.name] = "value" if not is_label else "labels" if head.cfg["multi_label"] else "label"
         elif not pairs and isinstance(head, EntityTagger):
@@ -66,7 +71,7 @@ def result_shapes(nlp: Language, *, pairs: bool, tokens: bool) -> dict[str, str]
     return shapes
 
 
-def doc_results(doc: Doc, heads: Mapping[str, Head], shapes: Mapping[str, str]) -> dict[str, Any]:
+def doc_results(doc: Doc, heads: Mapping[str, Annotator], shapes: Mapping[str, str]) -> dict[str, Any]:
     """`heads` are by result name."""
     results: dict[str, Any] = {}
     for name, shape in shapes.items():
@@ -85,6 +90,11 @@ def doc_results(doc: Doc, heads: Mapping[str, Head], shapes: Mapping[str, str]) 
 def plain(value: Any) -> Any:
     if isinstance(value, Prediction):
         return {"label": value.label, "score": round(value.score, _DIGITS)}
+    if isinstance(value, Topic):
+        return {"id": value.id, **plain(Prediction(value.label, value.score))}
+    if isinstance(value, Answer):
+        span, score = value
+        return {"text": span.text, "start": span.start_char, "end": span.end_char, "score": round(score, _DIGITS)}
     if isinstance(value, Span):
         return {"start": value.start_char, "end": value.end_char, "label": value.label_, "text": value.text}
     if isinstance(value, list):

@@ -13,6 +13,8 @@ from typing import IO, Any
 from .results import ERROR, Entry, Layout
 
 XLSX_MAX_CELL, XLSX_MAX_ROWS = 32_767, 1_048_575
+# The shapes that have a score, with the key of their other column.
+_SCORED = {"label": "label", "answer": "text"}
 _SIGNED_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 
 
@@ -81,7 +83,7 @@ def xlsx_limit_error(row_number: int) -> ValueError:
 def _flat_rows(entries: Iterable[Entry], layout: Layout) -> Iterator[list[Any]]:
     """The header, then a row per entry."""
     shapes = {**layout.shapes, ERROR: "value"} if layout.can_fail else layout.shapes
-    flat = [f"{name}{part}" for name, shape in shapes.items() for part in ["", *["_score"] * (shape == "label")]]
+    flat = [f"{name}{part}" for name, shape in shapes.items() for part in ["", *["_score"] * (shape in _SCORED)]]
     yield [*layout.columns, *layout.free_names(flat, ignore_case=True).values()]
     for entry in entries:
         fields = entry["fields"]
@@ -95,8 +97,8 @@ def _flat_rows(entries: Iterable[Entry], layout: Layout) -> Iterator[list[Any]]:
 
 
 def _flat_cells(shape: str, value: Any) -> list[Any]:
-    if shape == "label":
-        return [value["label"], value["score"]] if value else [None, None]
+    if shape in _SCORED:
+        return [value[_SCORED[shape]], value["score"]] if value else [None, None]
     if value is None or shape == "value":
         return [value]
     if shape == "tokens":

@@ -146,3 +146,18 @@ def scatter(predicted: np.ndarray, gold: np.ndarray) -> Plot:
         axes.plot(gold[::stride], predicted[::stride], ".", markersize=6, alpha=0.35, markeredgewidth=0)
         axes.plot(*[[gold.min(), gold.max()]] * 2, ":", color="black")
         return finish()
+
+
+def topic_map(places: np.ndarray, sizes: Sequence[int], names: Sequence[str]) -> Plot:
+    """The largest topics come first. One is named if no larger one's name is in the way."""
+    with _drawing("Map of the topics: near ones are alike, and area is size", (9, 6.5)) as (axes, finish):
+        axes.scatter(*places.T, s=10 + 500 * np.divide(sizes, max(*sizes, 1)), alpha=0.35, linewidths=0)
+        in_names = places / (np.ptp(places, axis=0) + 1e-9) / (0.09, 0.03)
+        named: list[int] = []
+        for i, name in enumerate(names):
+            if not (np.abs(in_names[named] - in_names[i]) < 1).all(axis=1).any():
+                named.append(i)
+                axes.text(*places[i], _short(name), ha="center", va="center", fontsize=7)
+        axes.margins(0.08)
+        axes.set_axis_off()
+        return finish()

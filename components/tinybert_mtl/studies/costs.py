@@ -1,5 +1,6 @@
 """What a model costs to run: size, speed and memory, each measured in a process of its own."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,12 +14,13 @@ import spacy
 from spacy.language import Language
 
 from ..encoders.component import encoder_of
+from ..heads.answers import answer_many
 from ..heads.comparison import compare_many
 from ..reports.page import Table
 
 Rows = Sequence[tuple[str, ...]]
 """Single texts, or pairs."""
-_MAX_ROWS, _WARM_UP_SHARE = 1000, 0.2
+_MAX_ROWS, _MAX_CHARACTERS, _WARM_UP_SHARE = 1000, 200_000, 0.2
 
 
 class Cost(NamedTuple):
@@ -26,11 +28,12 @@ class Cost(NamedTuple):
 
     megabytes: float
     memory: int
-    rows_a_second: int
+    rows_a_second: float
 
 
-def pipeline_cost(name: str, rows: Rows) -> Cost:
-    return _apart(partial(_pipeline_cost, name, rows))
+def pipeline_cost(name: str, rows: Rows, *, asks: bool) -> Cost:
+    """With `asks`, the rows are questions with their contexts."""
+    return _apart(partial(_pipeline_cost, name, rows, asks))
 
 
 def cost_table(backbones: Sequence[str], texts: Sequence[str]) -> Table:
@@ -48,12 +51,12 @@ def _apart(job: Callable[[], Any]) -> Any:
         return pool.submit(job).result()
 
 
-def _pipeline_cost(name: str, rows: Rows) -> Cost:
-    nlp, rate, memory = _run(partial(spacy.load, name), rows)
+def _pipeline_cost(name: str, rows: Rows, asks: bool) -> Cost:
+    nlp, rate, memory = _run(partial(spacy.load, name), rows, asks)
     return Cost(megabytes(Path(nlp.path or name)), memory, rate)
 
 
-def _backbone_cost(backbone: str, rows: Rows) -> tuple[str, int, int, int]:
+def _backbone_cost(backbone: str, rows: Rows) -> tuple[str, int, float, int]:
     from transformers import AutoTokenizer, BertModel  # noqa: F401 (loaded lazily, and large)
 
     def load() -> Language:
@@ -67,18 +70,20 @@ def _backbone_cost(backbone: str, rows: Rows) -> tuple[str, int, int, int]:
     return engine.backbone, sum(weights.numel() for weights in engine.network.transformer.parameters()), rate, memory
 
 
-def _run(load: Callable[[], Language], rows: Rows) -> tuple[Language, int, int]:
+def _run(load: Callable[[], Language], rows: Rows, asks: bool = False) -> tuple[Language, float, int]:
     spacy.blank("en")  # imports every plugin
     before = psutil.Process().memory_info().rss
     nlp = load()
 
     def count(part: Any) -> int:
-        results: Iterable[Any] = compare_many(nlp, part) if len(rows[0]) == 2 else nlp.pipe(text for (text,) in part)
+        read_pairs = answer_many if asks else compare_many
+        results: Iterable[Any] = read_pairs(nlp, part) if len(rows[0]) == 2 else nlp.pipe(text for (text,) in part)
         return sum(1 for _ in results)
 
-    sample = rows[:: -(-len(rows) // _MAX_ROWS)]
+    n_characters = sum(len(text) for row in rows for text in row)
+    sample = rows[:: math.ceil(max(len(rows) / _MAX_ROWS, n_characters / _MAX_CHARACTERS))]
     n_warm_up = int(len(sample) * _WARM_UP_SHARE)
     count(sample[:n_warm_up])
     start = time.perf_counter()
     rate = count(sample[n_warm_up:]) / (time.perf_counter() - start)
-    return nlp, max(round(rate), 1), round((psutil.Process().memory_info().rss - before) / 1e6)
+    return nlp, round(rate) if rate >= 10 else rate, round((psutil.Process().memory_info().rss - before) / 1e6)

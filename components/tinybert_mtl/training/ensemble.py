@@ -15,8 +15,8 @@ from thinc.api import Config
 from ..encoders.component import encoder_of
 from ..heads.base import Head
 from ..heads.combining import Method
-from ..heads.regressor import Regressor
 from ..heads.running import heads_of, run_encoder
+from ..heads.voting import fit_votes
 from .frozen import fit_frozen, rescore
 
 _STACKING_VALIDATION = 5
@@ -49,7 +49,7 @@ def _signature(head: Head) -> dict[str, Any]:
 def method_for(head: Head, wanted: Method) -> Method:
     """Numbers can only be averaged. The stacking network is too narrow for tags."""
     can_stack = head.model.reads != "token" and not head.cfg.get("multi_label")
-    return "mean" if isinstance(head, Regressor) or (wanted == "stacking" and not can_stack) else wanted
+    return "mean" if not head.gives_labels or (wanted == "stacking" and not can_stack) else wanted
 
 
 def join(members: Mapping[str, Language], method: Method) -> Language:
@@ -78,7 +78,7 @@ def join(members: Mapping[str, Language], method: Method) -> Language:
             },
             "orders": {key: [*map(list(h.outputs).index, first.outputs)] for key, h in zip(keys, heads, strict=True)},
             "answers": "value"
-            if isinstance(first, Regressor)
+            if not first.gives_labels
             else "any_labels"
             if first.cfg.get("multi_label")
             else "one_label",
@@ -123,7 +123,5 @@ def fit(nlp: Language, head: Head, examples: Sequence[Example]) -> list[float]:
             combiner.attrs["votes"] = votes.tolist()
             return rescore(head, examples, docs)[head.score_key] or 0.0
 
-        alone = np.array([max(score(votes), 1e-6) for votes in np.eye(n_members)])
-        ranks = np.argsort(np.argsort(-alone, kind="stable"))
-        combiner.attrs["votes"] = max((alone * (ranks < n) for n in range(1, n_members + 1)), key=score).tolist()
+        combiner.attrs["votes"] = fit_votes(n_members, score)
     return combiner.attrs.get("votes", [1.0] * n_members)

@@ -1,6 +1,7 @@
 """The spaCy config for a user's tasks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,17 @@ from ..heads.networks import default_model
 from ..heads.running import heads_of
 
 _BATCH_PIECES = 1024
+# A paragraph with its question should fit one window, and a batch should still hold a dozen.
+_ANSWER_WINDOW, _ANSWER_BATCH_PIECES = 384, 2048
 _PIECES_PER_CHARACTER = 0.3
 # A laptop's pace. It sets only how often the run is evaluated: the trainer measures the real pace.
-_STEPS_PER_MINUTE = 250
+_PIECES_PER_MINUTE = 256_000
 _EVALUATIONS = 12
 _MIN_STEPS, _MAX_EPOCHS = 120, 5
 
 
 def head_config(task: OwnTask, *, hidden: int = 0) -> dict[str, Any]:
-    reads = "Token" if task.kind in ("tagger", "ner") else "Pair" if task.pairs else "Text"
+    reads = "Token" if task.kind in ("tagger", "ner", "answer") else "Pair" if task.pairs else "Text"
     config: dict[str, Any] = {
         "factory": f"mtl_{task.kind}",
         "model": {**default_model(f"tinybert_mtl.{reads}Head.v1"), "hidden": hidden},
@@ -41,22 +44,47 @@ def head_config(task: OwnTask, *, hidden: int = 0) -> dict[str, Any]:
     return config
 
 
-def training_config(tasks: Sequence[OwnTask], *, backbone: str, work: Path, minutes: float, gpu: int) -> Config:
-    """Every setting is filled in, so that `spacy train` can repeat the run from it."""
+@dataclass
+class Recipe:
+    """How to train an encoder. `minutes` is for the whole job, without the `teacher`'s work."""
+
+    backbone: str
+    minutes: float
+    gpu: int = -1
+    clean_tweets: bool = False
+    teacher: str | None = None
+
+
+def training_config(tasks: Sequence[OwnTask], recipe: Recipe, *, work: Path, minutes: float) -> Config:
+    """Every setting is filled in, so that `spacy train` can repeat the run from it. `minutes` is for training alone."""
+    asks = any(task.kind == "answer" for task in tasks)
+    batch_pieces = _ANSWER_BATCH_PIECES if asks else _BATCH_PIECES
     n_characters = sum(len(text) + 8 for task in tasks for record in task.splits.train for text in record.texts)
-    n_steps = max(_MAX_EPOCHS * n_characters * _PIECES_PER_CHARACTER / _BATCH_PIECES, _MIN_STEPS)
-    frequency = max(int(min(n_steps, minutes * _STEPS_PER_MINUTE) / _EVALUATIONS), 10)
+    n_steps = max(_MAX_EPOCHS * n_characters * _PIECES_PER_CHARACTER / batch_pieces, _MIN_STEPS)
+    frequency = max(int(min(n_steps, minutes * _PIECES_PER_MINUTE / batch_pieces) / _EVALUATIONS), 10)
     max_steps = int(n_steps // frequency) * frequency
+    encoder = {
+        "backbone": "${paths.backbone}",
+        "clean_tweets": recipe.clean_tweets,
+        **({"window": _ANSWER_WINDOW} if asks else {}),
+    }
     components = {
         "sentencizer": {"factory": "sentencizer"},
         "transformer": {
             "factory": "mtl_encoder",
-            "model": {"@architectures": "tinybert_mtl.TorchEncoder.v1", "backbone": "${paths.backbone}"},
+            "model": {"@architectures": "tinybert_mtl.TorchEncoder.v1", **encoder},
         },
         **{task.name: head_config(task) for task in tasks},
-        "trainer": {"factory": "mtl_trainer", "max_steps": "${training.max_steps}", "max_minutes": minutes, "gpu": gpu},
+        "trainer": {
+            "factory": "mtl_trainer",
+            "max_steps": "${training.max_steps}",
+            "max_minutes": minutes,
+            "gpu": recipe.gpu,
+        },
     }
-    paths = {"backbone": backbone, "corpus": (work / "corpus").as_posix(), "output": work.as_posix()}
+    paths = {"backbone": recipe.backbone, "corpus": (work / "corpus").as_posix(), "output": work.as_posix()}
+    if recipe.teacher:
+        paths |= {"teacher": recipe.teacher, "lessons": (work / "lessons").as_posix()}
     if unfit := [path for path in paths.values() if "$" in path]:
         raise ValueError(f"A spaCy config cannot hold the '$' in {unfit[0]}. Use a path without one.")
     corpus = {"path": "${paths.corpus}"}
@@ -65,7 +93,7 @@ def training_config(tasks: Sequence[OwnTask], *, backbone: str, work: Path, minu
         "nlp": {"lang": "en", "pipeline": list(components), "batch_size": 512},
         "components": components,
         "corpora": {
-            "train": {"@readers": "tinybert_mtl.Mixture.v1", "exponent": 0.7, "batch_pieces": _BATCH_PIECES, **corpus},
+            "train": {"@readers": "tinybert_mtl.Mixture.v1", "exponent": 0.7, "batch_pieces": batch_pieces, **corpus},
             "dev": {"@readers": "tinybert_mtl.Split.v1", "split": "validation", **corpus},
         },
         "training": {
@@ -80,6 +108,8 @@ def training_config(tasks: Sequence[OwnTask], *, backbone: str, work: Path, minu
         },
         "initialize": {"before_init": {"@callbacks": "tinybert_mtl.DescribeCorpus.v1", **corpus}},
     }
+    if recipe.teacher:
+        config["teachers"] = {task.name: {"source": "${paths.teacher}", "sets": [task.name]} for task in tasks}
     nlp = load_model_from_config(Config(config, is_interpolated=False), auto_fill=True)
     keys = [
         key for head in heads_of(nlp) for key in (head.score_key, *[f"{head.name}_macro_f"] * ("balance" in head.cfg))

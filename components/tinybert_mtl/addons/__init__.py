@@ -1,0 +1,1 @@
+"""The optional components for summaries, topics and next words."""
