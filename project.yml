@@ -118,7 +118,7 @@ commands:
     outputs: [metrics/trained]
 
   - name: benchmark
-    help: "Time the pipeline and its training beside an int8 encoder and stock spacy-transformers"
+    help: "Time each interface of the pipeline, and its training, beside what users would otherwise run"
     script:
       - 'python scripts/benchmark.py'
     deps: [training/exported, corpus, scripts/benchmark.py, components/tinybert_mtl]

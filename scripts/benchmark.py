@@ -1,71 +1,155 @@
-"""Time the pipeline and its training beside what users would otherwise run. Use an idle machine."""
+"""Time each interface beside its peer, for the trained backbone and for TinyBERT's shape. Use an idle machine."""
 
-from collections.abc import Callable
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import spacy
+import srsly
+import transformers
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.training.batchers import minibatch_by_padded_size
-from wasabi import msg
+from spacy.util import minibatch
 
-from timing import ROUNDS, Job, median_rates, report, single_texts
+from peers import bare_int8_encoder, cross_encoders, stock_pipeline
+from timing import Job, Row, median_rates, print_rows, rows_against, single_texts
+from tinybert_mtl import compare_many, find_duplicates
 from tinybert_mtl.data.augment import plain_example
 from tinybert_mtl.data.corpus import Corpus
+from tinybert_mtl.data.references import sentence_splitter
+from tinybert_mtl.data.shipped import ARTICLES
+from tinybert_mtl.docs import doc_texts
 from tinybert_mtl.encoders.backbone import resolve_backbone
+from tinybert_mtl.jobs.annotate import annotate_file
+from tinybert_mtl.outputs.results import result_shapes
+from tinybert_mtl.release.export import to_int8
+from tinybert_mtl.release.wheel import build_wheel, package_pipeline
 
 N_TASKS = 3
-LISTENER = {"@architectures": "spacy-transformers.TransformerListener.v1", "pooling": {"@layers": "reduce_mean.v1"}}
+STOCK, STACK = "stock spacy-transformers", f"{N_TASKS} bare int8 encoders"
+STUDENT, BARE_ENVIRONMENT = Path("training/shrink/exported"), Path("training/without-pytorch")
+TINYBERT = {"hidden_size": 312, "num_hidden_layers": 4, "num_attention_heads": 12, "intermediate_size": 1200}
+FIRST_RESULT = """
+import sys, psutil, spacy
+spacy.load(sys.argv[1])("Angela Merkel loved her stay in Paris.")
+print(psutil.Process().memory_info().rss)
+"""
 
 
-def stock_pipeline(backbone: str) -> Language:
-    """spacy-transformers with a classifier, a tagger and an entity recogniser, as its quickstart sets them up."""
-    nlp = spacy.blank("en")
-    nlp.add_pipe("transformer", config={"model": {"name": backbone}})
-    reductions = {f"use_reduce_{way}": way == "mean" for way in ("first", "last", "max", "mean")}
-    states = {"state_type": "ner", "extra_state_tokens": False, "hidden_width": 64, "maxout_pieces": 2}
-    models: dict[str, dict[str, Any]] = {
-        "textcat": {"@architectures": "spacy.TextCatReduce.v1", "exclusive_classes": True, **reductions},
-        "tagger": {"@architectures": "spacy.Tagger.v2"},
-        "ner": {"@architectures": "spacy.TransitionBasedParser.v2", "use_upper": False, **states},
-    }
-    for factory, model in models.items():
-        nlp.add_pipe(factory, config={"model": {**model, "tok2vec": LISTENER}})
-    return nlp
+@dataclass
+class Inputs:
+    """From the test sets, which nothing was tuned to."""
+
+    texts: dict[str, list[str]]
+    pairs: list[tuple[str, ...]]
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Inputs":
+        def rows(name: str, n: int) -> list[tuple[str, ...]]:
+            if name not in corpus.sizes("test"):
+                sys.exit(f"Error: the benchmark needs the set {name}. Run `spacy project assets` and then `all`.")
+            return list(dict.fromkeys(map(doc_texts, islice(corpus.docs("test", name, spacy.blank("en").vocab), n))))
+
+        def texts(name: str, n: int) -> list[str]:
+            return [text for (text,) in rows(name, n)]
+
+        articles = texts(ARTICLES, 231)
+        groups = (group for doc in sentence_splitter().pipe(articles[90:]) for group in minibatch(doc.sents, 4))
+        by_kind = {
+            "sentences": texts("sst2", 600) + texts("ewt", 1200) + texts("conll2003", 1200),
+            "tweets": texts("tweebank", 1200),
+            "paragraphs": [" ".join(sentence.text for sentence in group) for group in groups],
+            "articles": articles[:90],
+        }
+        return cls(by_kind, rows("stsb", 600) + rows("qqp", 5400))
 
 
-def bare_int8_encoder(backbone: str, calibration: list[str]) -> Job:
-    """OpenVINO's own recipe in its fastest setting, with no heads and no Docs."""
-    import nncf
-    import openvino
-    import transformers
+def reading(nlp: Language) -> Job:
+    return lambda texts: [(max(doc.cats.values()), doc.ents, doc[0].tag) for doc in nlp.pipe(texts)]
 
-    tokenizer = transformers.AutoTokenizer.from_pretrained(backbone)
 
-    def batches(texts: list[str]) -> list[dict[str, Any]]:
-        rows = sorted(tokenizer(texts, truncation=True, max_length=512)["input_ids"], key=len)
-        return [
-            dict(tokenizer.pad({"input_ids": rows[i : i + 16]}, return_tensors="np")) for i in range(0, len(rows), 16)
-        ]
+def running_rows(nlp: Language, stock: Language, backbone: str, inputs: Inputs) -> Iterator[Row]:
+    sentences = inputs.texts["sentences"]
+    jobs = {"ours": reading(nlp), STOCK: lambda texts: list(stock.pipe(texts, batch_size=256))}
+    jobs[STACK] = bare_int8_encoder(backbone, sentences[::18])
+    if STUDENT.exists() and spacy.util.load_meta(STUDENT / "meta.json")["backbone"].startswith(backbone):
+        rates = median_rates({"ours": reading(spacy.load(STUDENT)), STACK: jobs[STACK]}, sentences)
+        yield Row("the shrink student, sentences", STACK, rates["ours"], rates[STACK] / N_TASKS)
+    for kind, texts in inputs.texts.items():
+        # A bare encoder would cut an article short.
+        rates = median_rates({name: job for name, job in jobs.items() if (name, kind) != (STACK, "articles")}, texts)
+        yield from rows_against(f"nlp.pipe, {kind}", {k: r / N_TASKS if k == STACK else r for k, r in rates.items()})
+    seconds = np.array([[timed(lambda: each(text)) for each in (nlp, stock)] for text in sentences[::4]])  # noqa: B023
+    for percentile in (50, 99):
+        ours, theirs = 1000 * np.percentile(seconds, percentile, axis=0)
+        yield Row(f"nlp(text), percentile {percentile}", STOCK, ours, theirs, "ms")
+    jobs = {"ours": lambda pairs: list(compare_many(nlp, pairs)), "two CrossEncoders": cross_encoders(backbone)}
+    yield from rows_against("compare_many", median_rates(jobs, inputs.pairs[:1800]))
 
-    model = transformers.AutoModel.from_pretrained(backbone, attn_implementation="eager", return_dict=False)
-    example = tokenizer(["a b", "a"], padding=True, return_tensors="pt", return_token_type_ids=False)
-    graph = openvino.convert_model(model, example_input=dict(example))
-    graph = nncf.quantize(graph, nncf.Dataset(batches(calibration)), model_type=nncf.ModelType.TRANSFORMER)
-    settings = {
-        "PERFORMANCE_HINT": "THROUGHPUT",
-        "NUM_STREAMS": openvino.Core().get_property("CPU", "RANGE_FOR_STREAMS")[1],
-    }
-    queue = openvino.AsyncInferQueue(openvino.compile_model(graph, "CPU", settings), 2 * settings["NUM_STREAMS"])
 
-    def job(texts: list[str]) -> None:
-        for batch in batches(texts):
-            queue.start_async(batch)
-        queue.wait_all()
+def timed(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
-    return job
+
+def against_encoder(what: str, nlp: Language, job: Callable[[], object]) -> Row:
+    """The peer is the encoder alone, on the very batches that the job gave it."""
+    engine, given = nlp.get_pipe("transformer").engine, []  # type: ignore[attr-defined]
+    run = engine.run
+    engine.run = lambda batches, **options: given.extend(batches) or run(batches, **options)  # type: ignore[func-returns-value]
+    seconds = timed(job)
+    del engine.run
+    bare = timed(lambda: [sum(1 for _ in run(part, embeddings=False)) for part in minibatch(given, 200)])
+    return Row(what, "its encoder alone", seconds, bare, "s")
+
+
+def job_rows(nlp: Language, inputs: Inputs, scratch: Path) -> Iterator[Row]:
+    questions, path = list(dict.fromkeys(text for pair in inputs.pairs for text in pair)), scratch / "in.jsonl"
+    srsly.write_jsonl(path, ({"text": text} for text in questions))
+    loaded = nlp, result_shapes(nlp, pairs=False, tokens=False)
+    yield against_encoder("annotate", nlp, lambda: annotate_file(path, scratch / "out.csv", lambda: loaded))
+    yield against_encoder("duplicates", nlp, lambda: find_duplicates(nlp, questions))
+    book = " ".join(inputs.texts["articles"] * 20)[:1_000_000]
+    yield Row(
+        "a million characters",
+        "ten times a tenth",
+        timed(lambda: nlp(book)),
+        10 * timed(lambda: nlp(book[:100_000])),
+        "s",
+    )
+
+
+def start_rows(nlp: Language, stock: Language, scratch: Path) -> Iterator[Row]:
+    """Ours runs in an environment that has the library's wheel and no PyTorch."""
+    python = BARE_ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    venv.create(BARE_ENVIRONMENT, with_pip=not python.exists())
+    install = [str(python), "-m", "pip", "install", "--quiet", str(build_wheel(Path(), scratch))]
+    subprocess.run([*install, "--constraint", "requirements.txt"], check=True)
+    subprocess.run([*install, "--force-reinstall", "--no-deps"], check=True)
+
+    def start(program: Path | str, pipeline: Language, folder: Path) -> tuple[float, float]:
+        pipeline.to_disk(folder)
+        memory: list[float] = []
+        command = [str(program), "-I", "-c", FIRST_RESULT, str(folder)]
+        seconds = [timed(lambda: memory.append(int(subprocess.check_output(command)) / 1e6)) for _ in range(3)]
+        return statistics.median(seconds), max(memory)
+
+    ours, theirs = start(python, nlp, scratch / "ours"), start(sys.executable, stock, scratch / "stock")
+    yield Row("start to first result", STOCK, ours[0], theirs[0], "s")
+    yield Row("memory by then", STOCK, ours[1], theirs[1], "MB")
+    yield Row("the wheel", "", package_pipeline(scratch / "ours", [], scratch).stat().st_size / 1e6, None, "MB")
 
 
 def training_job(nlp: Language, examples: list[Example], size: int, measure: Callable[[Doc], int]) -> Job:
@@ -79,30 +163,42 @@ def training_job(nlp: Language, examples: list[Example], size: int, measure: Cal
     return job
 
 
-def main() -> None:
-    nlp, corpus = spacy.load("training/exported"), Corpus(Path("corpus"))
-    backbone = resolve_backbone(spacy.util.load_config("training/latest/best/config.cfg")["paths"]["backbone"])
+def rows_of(backbone: str, shipped: Language | None, corpus: Corpus, inputs: Inputs) -> Iterator[Row]:
+    """Without a `shipped` pipeline, the one that the training row leaves behind is exported and timed."""
     stock = stock_pipeline(backbone)
-    joint = spacy.blank("en", vocab=stock.vocab)
-    encoder: Any = joint.add_pipe("mtl_encoder", config={"model": {"backbone": backbone}})
-    for factory in ("mtl_textcat", "mtl_tagger", "mtl_ner", "mtl_trainer"):
-        joint.add_pipe(factory)
-    examples = [plain_example(doc) for doc in single_texts(corpus, "train", stock.vocab, 3600)]
+    joint = spacy.blank("en", vocab=stock.vocab, config={"nlp": {"batch_size": 512}})
+    joint.add_pipe("sentencizer")
+    encoder: Any = joint.add_pipe("mtl_encoder", "transformer", config={"model": {"backbone": backbone}})
+    heads = {"sentiment": "textcat", "tagger": "tagger", "pos": "tagger", "ner": "ner", "similarity": "regressor"}
+    for name, kind in heads.items():
+        joint.add_pipe(f"mtl_{kind}", name)
+    joint.add_pipe("mtl_pair_classifier", "paraphrase", config={"positive": "paraphrase"})
+    joint.add_pipe("mtl_trainer")
+    for label in corpus.manifest["labels"]["paraphrase"]:
+        joint.get_pipe("paraphrase").add_label(label)  # type: ignore[attr-defined]
+    examples: Sequence[Any] = [plain_example(doc) for doc in single_texts(corpus, "train", stock.vocab, 2400)]
     training = {
-        "ours": training_job(joint, examples, 1024, encoder.engine.measure),
-        "stock spacy-transformers": training_job(stock, examples, 2000, len),
+        "ours": training_job(joint, list(examples), 1024, encoder.engine.measure),
+        STOCK: training_job(stock, list(examples), 2000, len),
     }
+    yield from rows_against("training", median_rates(training, examples))
+    nlp = shipped or to_int8(joint, list(corpus.sample(joint.vocab, 300)))
+    yield from running_rows(nlp, stock, backbone, inputs)
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from job_rows(nlp, inputs, Path(scratch))
+        yield from start_rows(nlp, stock, Path(scratch))
 
-    texts = [doc.text for doc in single_texts(corpus, "test", stock.vocab, 6000)]
-    running: dict[str, Job] = {
-        "ours": lambda part: [(max(doc.cats.values()), doc.ents, doc[0].tag) for doc in nlp.pipe(part)],
-        "one bare int8 encoder": bare_int8_encoder(backbone, texts[:: ROUNDS + 1][:160]),
-        "stock spacy-transformers": lambda part: list(stock.pipe(part, batch_size=256)),
-    }
-    rates = median_rates(running, texts)
-    report("nlp.pipe", rates | {f"a stack of {N_TASKS} int8 encoders": rates["one bare int8 encoder"] / N_TASKS})
-    report("training", median_rates(training, examples))
-    msg.text(f"Backbone: {nlp.meta['backbone']}")
+
+def main() -> None:
+    corpus = Corpus(Path("corpus"))
+    inputs = Inputs.of(corpus)
+    backbone = resolve_backbone(spacy.util.load_config("training/latest/best/config.cfg")["paths"]["backbone"])
+    print_rows(backbone, rows_of(backbone, spacy.load("training/exported"), corpus, inputs))
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(backbone)
+        tokenizer.save_pretrained(folder)
+        transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **TINYBERT)).save_pretrained(folder)
+        print_rows("TinyBERT's shape, with random weights", rows_of(folder, None, corpus, inputs))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Token
 from wasabi import msg
 
-from timing import Job, median_rates, report, single_texts
+from timing import Job, median_rates, print_rows, rows_against, single_texts
 from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.studies.costs import megabytes
 
@@ -69,7 +69,7 @@ def main() -> None:
             # Loaded afresh, so that no word is in a cache from the last table.
             ours, small = spacy.load(PIPELINE), spacy.load(SMALL, exclude=["parser", "attribute_ruler", "lemmatizer"])
             jobs |= {"ours": spacy_job(ours, batched=batched), SMALL: spacy_job(small, batched=batched)}
-            report(title, median_rates(jobs, texts))
+            print_rows("LiteMuL", rows_against(title, median_rates(jobs, texts)))
     msg.table([(name, f"{size:.2f}") for name, size in sizes.items()], header=("size", "MB"), divider=True)
 
 

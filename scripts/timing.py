@@ -3,9 +3,9 @@
 import random
 import statistics
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -17,6 +17,7 @@ from tinybert_mtl.docs import doc_kind
 
 Job = Callable[[Any], object]
 ROUNDS = 5
+_RATE = "a second"
 
 
 def median_rates(jobs: Mapping[str, Job], items: Sequence[Any]) -> dict[str, float]:
@@ -39,6 +40,29 @@ def single_texts(corpus: Corpus, split: str, vocab: Vocab, n: int) -> list[Doc]:
     return random.Random(0).sample(docs, min(n, len(docs)))
 
 
-def report(title: str, rates: Mapping[str, float]) -> None:
-    rows = [(name, f"{rate:,.0f}", f"{rates['ours'] / rate:.2f}x") for name, rate in rates.items()]
-    msg.table(rows, header=(title, "texts/s", "ours is"), divider=True)
+class Row(NamedTuple):
+    """For any `unit` but a rate, less is better."""
+
+    what: str
+    peer: str
+    ours: float
+    theirs: float | None
+    unit: str = _RATE
+
+    @property
+    def lead(self) -> float | None:
+        return self.theirs and (self.ours / self.theirs) ** (1 if self.unit == _RATE else -1)
+
+
+def rows_against(what: str, rates: Mapping[str, float]) -> list[Row]:
+    return [Row(what, peer, rates["ours"], rate) for peer, rate in rates.items() if peer != "ours"]
+
+
+def print_rows(title: str, rows: Iterable[Row]) -> None:
+    """Each as soon as it is measured."""
+    msg.divider(title)
+    widths = 34, 26, 9, 9, 8, 8
+    msg.row(("what", "peer", "ours", "peer", "unit", "our lead"), widths=widths)
+    for row in rows:
+        ours, theirs = (f"{n:,.{0 if n >= 100 else 2}f}" if n else "" for n in (row.ours, row.theirs))
+        msg.row((row.what, row.peer, ours, theirs, row.unit, f"{row.lead:.2f}x" if row.lead else ""), widths=widths)

@@ -59,3 +59,18 @@ def test_an_exported_encoder_refuses_to_learn(exported):
 def test_a_window_longer_than_the_backbone_reads_is_refused(backbone):
     with pytest.raises(ValueError, match="longer than the 512"):
         toys.assemble(backbone, window=600).initialize()
+
+
+@pytest.mark.parametrize("variable", ["TINYBERT_MTL_THREADS", "LOKY_MAX_CPU_COUNT"])
+def test_the_user_and_the_machine_limit_the_threads(exported, nlp, monkeypatch, variable):
+    """joblib takes its own variable as it takes a container's quota."""
+    monkeypatch.setenv(variable, "1")
+    limited = spacy.load(exported)
+    assert limited.get_pipe("transformer").engine._compile().get_property("INFERENCE_NUM_THREADS") == 1
+    assert limited("the film is good").cats == nlp("the film is good").cats
+
+
+def test_a_thread_count_that_is_no_number_is_refused(exported, monkeypatch):
+    monkeypatch.setenv("TINYBERT_MTL_THREADS", "0")
+    with pytest.raises(ValueError, match="TINYBERT_MTL_THREADS must be"):
+        spacy.load(exported)("the film")

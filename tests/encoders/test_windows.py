@@ -48,7 +48,7 @@ def test_a_pair_is_one_sequence_with_segment_ids(nlp, piecer):
 def test_a_typed_separator_is_text(nlp, piecer):
     ids = piecer([Doc(nlp.vocab, words=["[SEP]", "[CLS]"])]).ids
     assert len(ids) > 2
-    assert not {piecer.start_id, piecer.end_id} & set(ids)
+    assert not {piece for piece, _ in piecer.text_frame.start + piecer.text_frame.end} & set(ids)
 
 
 def test_padding_and_truncation_stored_in_the_tokenizer_are_ignored(nlp, piecer):

@@ -11,6 +11,8 @@ from .pretrained import Pretrained, by_length
 
 Blank = tuple[str, str]
 """The text before it, and the text after it."""
+Words = Any
+"""A `Counter` of probabilities by word."""
 _MAX_PIECES, _BATCH_PIECES = 256, 1024
 _MAX_CHARACTERS = 20 * _MAX_PIECES
 _MAX_WORD_PIECES = 4
@@ -58,7 +60,7 @@ class LanguageModel(Pretrained):
         starts = torch.tensor([text[:1] == " " and text[1:].isalnum() for text in texts])
         return _Vocabulary([text.strip() for text in texts], starts, torch.tensor([*map(str.isalnum, texts)]))
 
-    def candidates(self, blanks: Sequence[Blank], n: int) -> list[Counter[str]]:
+    def candidates(self, blanks: Sequence[Blank], n: int) -> list[Words]:
         """For each blank, at least the `n` likeliest words with their probabilities."""
         import torch
 
@@ -90,7 +92,7 @@ class LanguageModel(Pretrained):
         rows = zip(best.indices.tolist(), best.values.tolist(), strict=True)
         return [[(piece, p) for piece, p in zip(*row, strict=True) if p] for row in rows]
 
-    def _fill(self, rows: list[list[int]], n: int) -> list[Counter[str]]:
+    def _fill(self, rows: list[list[int]], n: int) -> list[Words]:
         """One mask stands for one piece, and the text goes on after it, so that piece is a whole word."""
         ids, mask = self._padded(rows)
         is_blank = ids == self.tokenizer.mask_token_id
@@ -104,7 +106,7 @@ class LanguageModel(Pretrained):
             logits = self.model(input_ids=ids, attention_mask=mask).logits[:, 0]
         return [Counter({self._vocabulary.texts[i]: p for i, p in row}) for row in self._first_pieces(logits, n)]
 
-    def _continue(self, rows: list[list[int]], n: int) -> list[Counter[str]]:
+    def _continue(self, rows: list[list[int]], n: int) -> list[Words]:
         """A word's probability is that of its pieces, and then of anything that does not continue it."""
         import torch
 
@@ -112,7 +114,7 @@ class LanguageModel(Pretrained):
         ids, mask = self._padded(rows)
         positions = (mask.cumsum(1) - 1).clamp(min=0)
         output = self.model(ids, attention_mask=mask, position_ids=positions, use_cache=True, logits_to_keep=1)
-        found: list[Counter[str]] = [Counter() for _ in rows]
+        found: list[Words] = [Counter() for _ in rows]
         firsts = self._first_pieces(output.logits[:, -1], n)
         # The row of the cache, the blank, the last piece, the word so far and its probability.
         beams = [(i, i, piece, texts[piece], p) for i, row in enumerate(firsts) for piece, p in row]

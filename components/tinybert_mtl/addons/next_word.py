@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from ..heads.add_on import AddOn
 from ..heads.textcat import Prediction
 from ..heads.voting import ballots, fit_votes
-from .language_model import Blank, LanguageModel
+from .language_model import Blank, LanguageModel, Words
 
 DEFAULT_CHECKPOINT = "FacebookAI/roberta-base"
 _BLANK = re.compile(r"(?<!\w)_{2,}(?!\w)|\[MASK\]|<mask>")
@@ -42,20 +42,21 @@ class WordPredictor(AddOn):
 
         self.cfg["votes"] = fit_votes(len(self.checkpoints), accuracy)
 
-    def _opinions(self, texts: Sequence[str], votes: Sequence[float]) -> list[tuple[Counter[str], ...]]:
+    def _opinions(self, texts: Sequence[str], votes: Sequence[float]) -> list[tuple[Words, ...]]:
         blanks = [*map(_blank, texts)]
-        by_model = (
+        by_model: Iterable[list[Words]] = (
             model.candidates(blanks, self.cfg["n"]) if vote else [Counter() for _ in blanks]
             for model, vote in zip(self.checkpoints, votes, strict=True)
         )
         return list(zip(*by_model, strict=True))
 
-    def _ranked(self, opinions: Sequence[Counter[str]], votes: Sequence[float]) -> list[Prediction]:
+    def _ranked(self, opinions: Sequence[Words], votes: Sequence[float]) -> list[Prediction]:
         """Spellings that differ in case are one word, shown as the likeliest of them that has a capital."""
         columns: dict[str, int] = {}
         for word in (word for own in opinions for word in own):
             columns.setdefault(word.casefold(), len(columns))
-        shares, spellings = np.zeros((len(opinions), len(columns))), {}
+        shares = np.zeros((len(opinions), len(columns)))
+        spellings: dict[str, str] = {}
         for row, own in zip(shares, opinions, strict=True):
             likeliest = {word.casefold(): word for word, _ in reversed(own.most_common())}
             spellings |= {key: word for key, word in likeliest.items() if spellings.get(key, key) == key}

@@ -20,8 +20,9 @@ class Pretrained:
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        from ..encoders.torch_setup import quieten_transformers
+        from ..encoders.torch_setup import limit_threads, quieten_transformers
 
+        limit_threads()
         quieten_transformers()
         model = self.read_model(self.source).float().eval()
         tokenizer = import_extra("transformers", "generate").AutoTokenizer

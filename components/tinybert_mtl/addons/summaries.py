@@ -82,7 +82,7 @@ def summarize_many(nlp: Language, texts: Iterable[str], *, n_sentences: int | No
     _check_length(n_sentences, is_abstractive=isinstance(pipe, AbstractiveSummarizer))
     if isinstance(pipe, AbstractiveSummarizer):
         return map(pipe.read, pipe.pipe(map(nlp.make_doc, texts)))
-    cfg = pipe.cfg if pipe else {"salience": NEWS, "n_sentences": None}
+    cfg: Any = pipe.cfg if pipe else {"salience": NEWS, "n_sentences": None}
     n = n_sentences or cfg["n_sentences"]
     return (_joined(best_sentences(doc, cfg["salience"], n)) or None for doc in encoded(nlp, texts))
 

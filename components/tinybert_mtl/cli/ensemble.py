@@ -36,7 +36,7 @@ def ensemble(
 
     columns = tuple(text_columns or ()), tuple(pair_columns or ())
     fit_file, test_file = (
-        path and Task(path, None, task, None, *columns, label_column, sheet=sheet) for path in (fit, test)
+        Task(path, None, task, None, *columns, label_column, sheet=sheet) if path else None for path in (fit, test)
     )
     results = build_ensemble(
         members,

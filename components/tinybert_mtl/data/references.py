@@ -43,14 +43,14 @@ def _answer(row: Row, column: str, context: str) -> dict[str, Any] | None:
     have the answer's text, because editors and line ends shift offsets."""
     given: Any = row.cells[column]
     if isinstance(given, dict):
-        starts = _as_list(given.get("answer_start")) or [0]
+        starts = _as_list(given.get("answer_start")) or [None]
         given = [{"text": text, "answer_start": starts[0]} for text in _as_list(given.get("text"))]
     answers = [own if isinstance(own, dict) else {"text": own} for own in _as_list(given)]
     answers = [own for own in answers if own.get("text") is not None and str(own["text"]).strip()]
     if not answers:
         return None
     texts = [without_marks(str(own["text"])).strip() for own in answers]
-    stated, context = as_number(str(answers[0].get("answer_start"))) or 0, without_marks(context)
+    stated, context = as_number(str(answers[0].get("answer_start"))), without_marks(context)
     wording = r"\s+".join(map(re.escape, texts[0].split()))
     places = list(re.finditer(wording, context)) or list(re.finditer(wording, context, re.IGNORECASE))
     if not places:
@@ -58,7 +58,7 @@ def _answer(row: Row, column: str, context: str) -> dict[str, Any] | None:
 
     def misfit(place: re.Match[str]) -> tuple[bool, float]:
         is_cut = context[place.start() - 1 : place.start()].isalnum() or context[place.end() :][:1].isalnum()
-        return is_cut and place.start() != stated, abs(place.start() - stated)
+        return is_cut and place.start() != stated, abs(place.start() - (stated or 0))
 
     return {"texts": texts, "extent": list(min(places, key=misfit).span())}
 

@@ -10,7 +10,7 @@ import transformers
 from spacy.tokens import Doc
 
 from ..docs import pair_boundary, words_and_spaces
-from ..encoders.torch_setup import choose_device, has_bf16, quieten_transformers
+from ..encoders.torch_setup import choose_device, has_bf16, limit_threads, quieten_transformers
 from ..heads.answers import AnswerFinder
 from ..heads.base import Head
 from ..heads.biluo import from_iob
@@ -29,6 +29,7 @@ class CheckpointTeacher:
     """It reads the first 512 pieces of a text. A token gets the output of its first piece."""
 
     def __init__(self, source: str, gpu: int) -> None:
+        limit_threads()
         quieten_transformers()
         self._source, self._device = source, choose_device(gpu)
         self._config = transformers.AutoConfig.from_pretrained(source)

@@ -12,6 +12,7 @@ import openvino
 import srsly
 
 from .pieces import Piecer
+from .threads import n_threads
 from .windowed import WindowedEngine
 from .windows import Batch, Windows
 
@@ -60,7 +61,7 @@ class Int8Engine(WindowedEngine):
         with _starting_work:
             if os.getpid() not in self._compiled:
                 core = openvino.Core()
-                n_cores = 1 if _forked else core.get_property("CPU", "RANGE_FOR_STREAMS")[1]
+                n_cores = 1 if _forked else n_threads(core.get_property("CPU", "RANGE_FOR_STREAMS")[1])
                 settings = {
                     "NUM_STREAMS": n_cores,
                     "INFERENCE_NUM_THREADS": n_cores,

@@ -26,7 +26,7 @@ class Listener(Model):
 
     def __init__(self, upstream_name: str, channel: Channel, columns: list[int] | None) -> None:
         super().__init__("mtl-listener", _forward, dims={"nO": columns[1] - columns[0] if columns else None})
-        self.columns = slice(*columns or [None])
+        self.columns = slice(*columns) if columns else slice(None)
         self.upstream_name, self.channel = upstream_name, channel
         self.batch: dict[Doc, Encoded] = {}
 

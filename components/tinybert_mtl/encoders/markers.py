@@ -1,8 +1,9 @@
 """The special pieces that a backbone wants around a text and between the texts of a pair."""
 
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from tokenizers import Tokenizer
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 Marker = tuple[int, int]
 """A piece's id, and its segment."""
@@ -16,7 +17,7 @@ class Frame(NamedTuple):
     end: list[Marker]
 
     @classmethod
-    def of(cls, tokenizer: Tokenizer, *, pair: bool) -> Self:
+    def of(cls, tokenizer: "Tokenizer", *, pair: bool) -> Self:
         sample = tokenizer.encode("a", "a" if pair else None)
         parts: list[list[Marker]] = [[], [], []]
         place = 0

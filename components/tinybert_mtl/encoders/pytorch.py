@@ -17,7 +17,7 @@ from .backbone import public_name, resolve_backbone
 from .engine import Channel, Update
 from .network import MODEL_TYPES, Network
 from .pieces import Piecer
-from .torch_setup import choose_device, has_bf16, keep_freed_memory, quieten_transformers
+from .torch_setup import choose_device, has_bf16, keep_freed_memory, limit_threads, quieten_transformers
 from .windowed import WindowedEngine
 from .windows import Batch, Windows
 
@@ -53,6 +53,7 @@ class TorchEngine(WindowedEngine):
         self._adopt(getattr(config, "described_as", None) or public_name(source))
 
     def _adopt(self, backbone: str) -> None:
+        limit_threads()
         pretrained = self._storage._hfmodel
         self.backbone = backbone
         self.network = Network(pretrained.transformer.float()).eval()

@@ -6,6 +6,8 @@ import platform
 import torch
 import transformers
 
+from .threads import n_threads
+
 
 def choose_device(gpu: int) -> torch.device:
     """-1 is the CPU."""
@@ -21,6 +23,11 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cpu":
         return any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def limit_threads() -> None:
+    if (n := n_threads(torch.get_num_threads())) != torch.get_num_threads():
+        torch.set_num_threads(n)
 
 
 def keep_freed_memory() -> None:

@@ -163,7 +163,8 @@ class GradedAssessment(Assessment):
         return dict(zip(self.head.measures.values(), self.head.totals(self._grades, self._references), strict=True))
 
     def _mistake(self, i: int) -> tuple[float, Any, Any]:
-        return round(1 - self._grades[i][0], 4), *self.head.in_words(self.examples[i].predicted, self._references[i])
+        gold, predicted = self.head.in_words(self.examples[i].predicted, self._references[i])
+        return round(1 - self._grades[i][0], 4), gold, predicted
 
     def by_example(self) -> np.ndarray:
         return self.tally.rows[:, 0]

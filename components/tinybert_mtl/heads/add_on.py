@@ -1,5 +1,6 @@
 """What the optional components share that are no heads: they have no network that learns with the encoder."""
 
+import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -64,12 +65,12 @@ class AddOn(Graded, Pipe):
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)
-        srsly.write_json(Path(path, "cfg"), self.cfg)
+        Path(path, "cfg").write_text(json.dumps(self.cfg), "utf-8")  # srsly would round its numbers
         for i, checkpoint in enumerate(self.checkpoints):
             checkpoint.save(Path(path, str(i)))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        stored: Any = srsly.read_json(Path(path, "cfg"))
+        stored = json.loads(Path(path, "cfg").read_bytes())
         check_format(stored, f"The component '{self.name}'")
         self.cfg = stored
         for i, checkpoint in enumerate(self.checkpoints):

@@ -106,7 +106,9 @@ def with_add_on(
         say(fit_vote(pipe, task))
     elif task.kind == "next_word" and pipe is None:
         raise ValueError(f"'{pipeline}' has no `mtl_next_word` pipe. Name a language model with --backbone.")
-    return _alone(nlp, pipe or nlp.add_pipe("mtl_summary", "summary"))[0]
+    elif pipe is None:
+        pipe = nlp.add_pipe("mtl_summary", "summary")
+    return _alone(nlp, pipe)[0]
 
 
 def _rows(task: OwnTask, split: str) -> list[tuple[str, str]]:
@@ -123,7 +125,9 @@ def train_writer(task: OwnTask, recipe: Recipe, say: Callable[[str], None]) -> L
     from ..training.seq2seq import fine_tune
 
     pipe: Any = nlp.get_pipe(task.name)
-    rows = _rows(task, "train"), _rows(task, "validation")
-    pipe.cfg["training"] = fine_tune(*pipe.checkpoints, *rows, minutes=recipe.minutes, gpu=recipe.gpu, say=say)
+    train, validation = _rows(task, "train"), _rows(task, "validation")
+    pipe.cfg["training"] = fine_tune(
+        pipe.checkpoints[0], train, validation, minutes=recipe.minutes, gpu=recipe.gpu, say=say
+    )
     nlp.meta.update(steps=pipe.cfg["training"]["steps"], description="Writes summaries", license="Not stated")
     return nlp

@@ -56,12 +56,12 @@ def run_study(
         for task in tasks:
             read_gold(load_pipeline(name), _scored_file(task), {})  # fail before the training, not after it
     own = load_tasks(tasks, OWN_PIPES) if recipes else []
-    for task in own:
-        if max_rows and max_rows < len(task.splits.train):
-            task.splits = task.splits._replace(train=sample(task.splits.train, max_rows))
+    for loaded in own:
+        if max_rows and max_rows < len(loaded.splits.train):
+            loaded.splits = loaded.splits._replace(train=sample(loaded.splits.train, max_rows))
     if own:
         on_loaded(own)
-    trained = {}
+    trained: dict[str, str] = {}
     for recipe in recipes:
         name = public_name(recipe.backbone) + ", cleaned" * recipe.clean_tweets
         folder = _own_folder(output, name, trained, tasks)

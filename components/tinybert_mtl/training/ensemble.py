@@ -87,7 +87,7 @@ def join(members: Mapping[str, Language], method: Method) -> Language:
         components[name] = {**configs[0][name], "model": model}
     settings = {**pipelines[0].config.interpolate()["nlp"], "pipeline": list(components), "disabled": []}
     nlp = load_model_from_config(Config({"nlp": settings, "components": components}), auto_fill=True)
-    nlp.tokenizer.from_bytes(pipelines[0].tokenizer.to_bytes(exclude=["vocab"]), exclude=["vocab"])  # type: ignore[attr-defined]
+    nlp.tokenizer.from_bytes(pipelines[0].tokenizer.to_bytes(exclude=["vocab"]), exclude=["vocab"])  # type: ignore[union-attr]
     joined: Any = encoder_of(nlp)
     joined.engine.from_bytes(srsly.msgpack_dumps([encoder.engine.to_bytes() for encoder in encoders]))
     joined.model.initialize()
