@@ -121,6 +121,7 @@ commands:
     help: "Time each interface of the pipeline, and its training, beside what users would otherwise run"
     script:
       - 'python scripts/benchmark.py'
+      - 'python scripts/benchmark_extras.py'
     deps: [training/exported, corpus, scripts/benchmark.py, components/tinybert_mtl]
     no_skip: true
 
@@ -132,11 +133,12 @@ commands:
     outputs: [corpus-extended]
 
   - name: teacher
-    help: "Train a larger model for sentiment, similarity and entities, or resume"
+    help: "Train a larger model for sentiment, similarity and entities, or resume, and quantise it"
     script:
       - 'python scripts/step.py train teacher configs/teacher.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.teacher_backbone}"'
+      - 'python scripts/step.py export teacher'
     deps: [corpus-extended, configs/teacher.cfg, scripts/step.py, components/tinybert_mtl]
-    outputs: [training/teacher/latest]
+    outputs: [training/teacher/latest, training/teacher/exported]
 
   - name: best-teach
     help: "Cache the teacher's outputs, or resume"
@@ -226,7 +228,7 @@ commands:
     help: "Compare the training methods in short runs"
     script:
       - 'python scripts/study.py ablation "${vars.backbone}" ${vars.gpu} ${vars.steps}'
-    deps: [corpus-extended, configs/best.cfg, configs/ablation.yml, training/teacher/latest, scripts/study.py, components/tinybert_mtl]
+    deps: [corpus-extended, configs/best.cfg, configs/ablation.yml, training/teacher/exported, scripts/study.py, components/tinybert_mtl]
     outputs: [metrics/ablation]
 
   - name: litemul-teacher

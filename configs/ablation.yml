@@ -33,4 +33,4 @@ embeddings:
   components.embeddings:
     factory: mtl_imitation
     model: {tok2vec: {channel: embeddings}}
-  teachers.embeddings: {source: "${paths.teacher}", sets: [sst2, conll2003, stsb], max_shards: 1}
+  teachers.embeddings: {source: training/teacher/latest/best, sets: [sst2, conll2003, stsb], max_shards: 1}

@@ -122,9 +122,9 @@ class LanguageModel(Pretrained):
             if not beams:
                 break
             parents, pieces = torch.tensor([[parent, piece] for parent, _, piece, *_ in beams]).T
-            output.past_key_values.reorder_cache(parents)
+            output.cache.reorder_cache(parents)
             mask = torch.nn.functional.pad(mask[parents], (0, 1), value=1)
-            state = {"position_ids": mask.sum(1, keepdim=True) - 1, "past_key_values": output.past_key_values}
+            state = {"position_ids": mask.sum(1, keepdim=True) - 1, "cache": output.cache}
             output = self.model(pieces[:, None], attention_mask=mask, use_cache=True, **state)
             going_on = output.logits[:, -1].softmax(-1) * continues
             for (_, blank, _, word, p), share in zip(beams, going_on.sum(1).tolist(), strict=True):
