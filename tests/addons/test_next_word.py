@@ -92,9 +92,9 @@ def test_a_study_with_a_vote(tmp_path):
 
 def test_the_last_words_of_running_text():
     records = last_word_records(
-        [(7, "Thank you. Jobs are booming. (Applause.) Is it \u201creally so?\u201d We have 1.5 more")]
+        [(7, "Thank you. Jobs are passe\u0301. (Applause.) Is it \u201creally so?\u201d We have 1.5 more")]
     )
     assert [(record.texts[0], record.labels["next_word"]) for record in records] == [
-        ("Jobs are ___.", "booming"),
+        ("Jobs are ___.", "pass\u00e9"),
         ("Is it \u201creally ___?\u201d", "so"),
     ]

@@ -140,3 +140,17 @@ def test_a_pair_keeps_its_order_unless_the_task_is_symmetric(tmp_path, symmetric
     (task,) = load_tasks([Task(path, symmetric=symmetric)], [])
     doc = task.splits.train[0].to_doc(spacy.blank("en"), {task.name: task.slot})
     assert tuple(map(str.strip, doc_texts(doc))) == expected
+
+
+def test_a_nul_in_a_file_whose_delimiter_must_be_detected(tmp_path):
+    path = written(tmp_path / "a.csv", 'article,highlights\n"It opened, at last.\0",Opens\nHe left.,Leaves\n')
+    assert [record.labels["summary"] for record in read_labelled(Task(path, kind="summary"), path).records] == [
+        "Opens",
+        "Leaves",
+    ]
+
+
+def test_a_summary_is_not_its_own_text(tmp_path):
+    path = written(tmp_path / "a.csv", "highlights\nOpens\nLeaves\n")
+    with pytest.raises(DataError, match="both text and label"):
+        read_labelled(Task(path, kind="summary"), path)

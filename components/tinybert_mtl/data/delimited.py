@@ -31,7 +31,7 @@ def delimited_table(path: Path, wanted: Sequence[str]) -> Table:
 
 def _delimiter(path: Path, wanted: Sequence[str]) -> str:
     """A header with a known column name settles it; only other files are left to the sniffer."""
-    lines = [line[:2000] for _, line in islice(read_lines(path), 60) if line.strip()]
+    lines = [line[:2000].replace("\0", "") for _, line in islice(read_lines(path), 60) if line.strip()]
     known = known_names(wanted)
     top = [line.replace('"', "") for line in lines[:MAX_TITLE_ROWS]]
     for line in top:

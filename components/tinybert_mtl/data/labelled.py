@@ -145,8 +145,6 @@ def _from_table(task: Task, table: Table) -> Labelled:
     else:
         groups = [table.text_columns(task.text_columns)]
     column = label_column(LABEL_COLUMNS)
-    if any(column in group for group in groups):
-        raise DataError(table.path, None, f"the column '{column}' cannot be both text and label.")
     rows, n_unlabelled = _labelled_rows(table, groups, column)
     labels: Iterable[Any]
     multi_label = task.multi_label or any(isinstance(row.cells[column], list) for row in rows)
@@ -178,6 +176,8 @@ def _with_references(task: Task, table: Table, kind: str, column: str) -> Labell
 
 def _labelled_rows(table: Table, groups: Sequence[Sequence[str]], label_column: str) -> tuple[list[Row], int]:
     """The rows with a label and every text, and the number of the others."""
+    if any(label_column in group for group in groups):
+        raise DataError(table.path, None, f"the column '{label_column}' cannot be both text and label.")
     rows, n_others = [], 0
     for row in table.sound_rows():
         if has_label(row, label_column) and all(joined_text(row, group) for group in groups):

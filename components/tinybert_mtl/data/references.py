@@ -1,6 +1,7 @@
 """The labels of the graded tasks: answers, summaries, keywords and last words."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -70,7 +71,8 @@ def _as_list(value: Any) -> list[Any]:
 def last_word_records(paragraphs: Iterable[tuple[int, str]]) -> Iterator[Record]:
     """Each sentence with a blank for its last word. Asides in brackets, such as "(Applause.)", are left out."""
     for line, paragraph in paragraphs:
-        for sentence in sentence_splitter()(" ".join(_ASIDE.sub(" ", paragraph).split())).sents:
+        spoken = _ASIDE.sub(" ", unicodedata.normalize("NFC", paragraph))
+        for sentence in sentence_splitter()(" ".join(spoken.split())).sents:
             last = _LAST_WORD.search(text := sentence.text)
             if last and len(text.split()) >= _MIN_WORDS and "__" not in text:
                 yield Record((f"{text[: last.start()]}___{last[2]}",), {"next_word": last[1]}, line=line)
