@@ -18,8 +18,12 @@ from .vectors import token_vectors, units
 
 Salience = dict[str, Any]
 """The `weights` of a word's features, their `bias`, and the usual `length` of a summary in words."""
-NEWS: Salience = {"weights": [1.0] + [0.0] * 11, "bias": -3.0, "length": 40.0}
-"""Fitted on 959 training articles of CNN/DailyMail."""
+NEWS: Salience = {
+    "weights": [1.155, -0.413, -0.084, -0.077, -0.14, -0.481, -0.167, -0.701, 0.067, 0.056, -0.076, 0.143],
+    "bias": 2.894,
+    "length": 40.4,
+}
+"""Fitted by `tinybert-mtl train --kind summary --base` on 820 training articles of CNN/DailyMail."""
 # Text without full stops is cut into pieces of this length.
 _MAX_SENTENCE_TOKENS = 100
 _MIN_SENTENCE_WORDS = 5
