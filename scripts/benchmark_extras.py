@@ -17,6 +17,7 @@ from benchmark import Inputs
 from timing import Job, Row, median_rates, print_rows, rows_against
 from tinybert_mtl import answer_many, next_words_many, summarize_many
 from tinybert_mtl.addons.next_word import DEFAULT_CHECKPOINT
+from tinybert_mtl.addons.topic_space import Gist
 from tinybert_mtl.addons.vectors import encoded
 from tinybert_mtl.data.corpus import Corpus
 from tinybert_mtl.data.references import last_word_records, sentence_splitter
@@ -75,7 +76,7 @@ def encoder_rows(nlp: Language, inputs: Inputs) -> Iterator[Row]:
     yield from beside("extracts", lambda texts: [*summarize_many(nlp, texts)], summaries, peer, most_central, articles)
     yield from beside(
         "topic vectors",
-        lambda texts: [doc.vector for doc in encoded(nlp, texts)],
+        lambda texts: [*map(Gist.of, encoded(nlp, texts))],
         None,
         peer,
         vectors.encode,

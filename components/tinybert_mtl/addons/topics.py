@@ -1,5 +1,6 @@
 """`doc._.topic`: BERTopic over the pipeline's own vectors."""
 
+import logging
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,8 @@ from spacy.tokens import Doc
 
 from ..extras import import_extra
 from ..heads.add_on import AddOn
-from .vectors import encoded, token_vectors, units
+from .topic_space import Gist, fit_space, places
+from .vectors import encoded, units
 
 _N_WORDS = 5
 _MIN_TEXTS = 20
@@ -50,28 +52,39 @@ class TopicFinder(AddOn):
             self._stacked = self.cfg["topics"], np.array([own["centre"] for own in self.cfg["topics"]], np.float32)
         return self._stacked[1]
 
-    def fit(self, texts: Iterable[str], *, max_topics: int | None = None, min_size: int = 10, seed: int = 0) -> None:
-        """`min_size` is the least number of distinct texts that make a topic."""
+    def fit(
+        self,
+        texts: Iterable[str],
+        *,
+        max_topics: int | None = None,
+        min_size: int = 10,
+        word_weight: float = 2.0,
+        seed: int = 0,
+    ) -> None:
+        """`min_size` is the least number of distinct texts that make a topic. `word_weight` is how much shared words
+        count against the encoder's vectors."""
         if min_size < 2 or (max_topics is not None and max_topics < 2):
             raise ValueError("A topic needs at least 2 texts, and there must be room for at least 2 topics.")
         distinct = texts if isinstance(texts, str) else dict.fromkeys(text for text in texts if text.strip())
-        read = [(_key_words(doc), doc.vector) for doc in encoded(self.nlp, distinct)]
+        read = [*map(Gist.of, encoded(self.nlp, distinct))]
         if len(read) < (needed := max(_MIN_TEXTS, 2 * min_size)):
             raise ValueError(f"Topics need at least {needed} different texts, but there are {len(read)}.")
-        vectors = units(np.array([vector for _, vector in read]))
-        members, words = _cluster([own for own, _ in read], vectors, max_topics, min_size, seed)
+        space = fit_space(read, min_texts=min_size, word_weight=word_weight)
+        vectors = places(read, space)
+        members, words = _cluster([" ".join(gist.words) for gist in read], vectors, max_topics, min_size, seed)
         if not words:
             raise ValueError(f"No {min_size} of the texts form a topic. Lower the least size, or give more texts.")
-        centres = units(np.array([vectors[members == topic].mean(axis=0) for topic in range(len(words))]))
+        centres = _centres(vectors, members)
         nearest, cosines = _nearest(vectors, centres)
         floor = float(np.quantile(cosines[members >= 0], _FAR_SHARE))
         sizes = np.bincount(nearest[cosines >= floor], minlength=len(words))
         order = np.argsort(-sizes, kind="stable")
         topics = [{"words": words[i], "size": int(sizes[i]), "centre": centres[i].tolist()} for i in order]
-        self.cfg.update(topics=topics, floor=floor, n_texts=len(read))
+        self.cfg.update(topics=topics, space=space, floor=floor, n_texts=len(read))
 
     def predict(self, docs: Sequence[Doc]) -> list[Any]:
-        nearest, cosines = _nearest(units(np.array([token_vectors(doc).mean(axis=0) for doc in docs])), self.centres)
+        centres = self.centres
+        nearest, cosines = _nearest(places([*map(Gist.of, docs)], self.cfg["space"]), centres)
         return [
             [i, self.cfg["topics"][i]["words"], cosine] if cosine >= self.cfg["floor"] else None
             for i, cosine in zip(nearest.tolist(), cosines.tolist(), strict=True)
@@ -105,14 +118,13 @@ def hit_rates(hits: Sequence[float], keywords: Sequence[str]) -> tuple[float, fl
     return float(np.mean(hits)), float(np.mean([max(own) for own in by_keyword.values()]))
 
 
+def _centres(vectors: np.ndarray, members: np.ndarray) -> np.ndarray:
+    return units(np.array([vectors[members == topic].mean(axis=0) for topic in range(members.max() + 1)]))
+
+
 def _nearest(vectors: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     cosines = vectors @ centres.T
     return cosines.argmax(axis=1), cosines.max(axis=1)
-
-
-def _key_words(doc: Doc) -> str:
-    """What may name a topic: no links, addresses, mentions or numbers."""
-    return " ".join(t.lower_ for t in doc if t.is_alpha and len(t) > 1 and not t.is_stop and t.text != "amp")
 
 
 def _cluster(
@@ -125,24 +137,30 @@ def _cluster(
         bertopic = import_extra("bertopic", "topics")
         warnings.simplefilter("ignore")
         umap = import_extra("umap", "topics").UMAP(n_components=5, min_dist=0.0, metric="cosine", random_state=seed)
+        # By default HDBSCAN may keep one cluster of most texts, and none of those inside it.
+        clusters = import_extra("hdbscan", "topics").HDBSCAN(min_size, cluster_selection_method="leaf")
         model = bertopic.BERTopic(
             language="multilingual",  # keeps accents; given vectors, it loads no model of its own
             top_n_words=_N_WORDS,
-            min_topic_size=min_size,
             nr_topics=max_topics and max_topics + 1,  # it counts the outliers as a topic
             umap_model=umap,
+            hdbscan_model=clusters,
         )
+        logging.getLogger("BERTopic").setLevel(logging.ERROR)  # it warns of steps that might follow, and none does
         members = np.array(model.fit_transform(texts, vectors)[0])
         if max_topics and members.max() >= max_topics:  # there were no outliers
             members = np.array(model.reduce_topics(texts, max_topics).topics_)
+        if members.max() >= 0:
+            # Outliers will be given the nearest topic too, so they have a say in its words.
+            given = np.where(members < 0, _nearest(vectors, _centres(vectors, members))[0], members)
+            model.update_topics(texts, topics=given.tolist(), top_n_words=_N_WORDS)
     named = ([word for word, _ in model.get_topic(topic)] for topic in range(members.max() + 1))
     return members, [[word for word in words if word not in ("", "emptydoc")] for words in named]
 
 
-def fit_topics(
-    nlp: Language, texts: Iterable[str], *, max_topics: int | None = None, min_size: int = 10, seed: int = 0
-) -> TopicFinder:
-    """Find the topics of `texts`, in the pipe "topic". It is added if it is not there.
+def fit_topics(nlp: Language, texts: Iterable[str], **settings: Any) -> TopicFinder:
+    """Find the topics of `texts`, in the pipe "topic". It is added if it is not there. `settings` are those of
+    `TopicFinder.fit`.
 
     >>> fit_topics(nlp, tweets).topics[0]["words"]
     ['fire', 'forest', 'wildfire', 'bush', 'smoke']
@@ -152,7 +170,7 @@ def fit_topics(
     if not isinstance(pipe, TopicFinder):
         raise ValueError("The pipeline has another component named 'topic'. Add `mtl_topic` under a name of your own.")
     try:
-        pipe.fit(texts, max_topics=max_topics, min_size=min_size, seed=seed)
+        pipe.fit(texts, **settings)
     finally:
         if is_new and not pipe.topics:
             nlp.remove_pipe("topic")

@@ -13,6 +13,7 @@ def topics(
     model: Model = DEFAULT_MODEL,
     max_topics: Annotated[int | None, typer.Option(min=2, help="Merge topics until this many are left.")] = None,
     min_size: Annotated[int, typer.Option(min=2, help="The least number of different texts in a topic.")] = 10,
+    word_weight: Annotated[float, typer.Option(min=0, help="How much shared words count beside meaning.")] = 2,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other topics.")] = 0,
     text_columns: TextColumns = None,
     sheet: Sheet = None,
@@ -31,6 +32,7 @@ def topics(
         overwrite=overwrite,
         max_topics=max_topics,
         min_size=min_size,
+        word_weight=word_weight,
         seed=seed,
     )
     print_sections([section])

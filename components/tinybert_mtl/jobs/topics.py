@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..addons.topics import fit_topics
 from ..data.records import DataError
@@ -19,9 +20,7 @@ def find_topics(
     text_columns: Sequence[str],
     sheet: str | None,
     overwrite: bool,
-    max_topics: int | None,
-    min_size: int,
-    seed: int,
+    **settings: Any,
 ) -> Section:
     check_output(output, [path, Path(model)], overwrite)
     with open_source(path, text_columns, sheet=sheet) as source:
@@ -29,7 +28,7 @@ def find_topics(
     if problem := next((item.problem for item in items if item.problem), None):
         raise DataError(path, None, problem)
     nlp = load_pipeline(model)
-    finder = fit_topics(nlp, (item.texts[0] for item in items), max_topics=max_topics, min_size=min_size, seed=seed)
+    finder = fit_topics(nlp, (item.texts[0] for item in items), **settings)
     meta = own_meta([path], output)
     nlp.meta.update(meta, sources=[*nlp.meta.get("sources", ()), *meta["sources"]])
     save_pipeline(nlp, output)
