@@ -10,7 +10,7 @@ vars:
   minutes: "auto"            # time limit of training, 0 for none; auto is the config's, or less on the starter corpus
   gpu: -1                    # the GPU to train on; -1 is the CPU
   teacher_backbone: "FacebookAI/roberta-base"  # for best: what its teacher is trained from
-  teacher: "training/best/latest/best"         # for shrink: the pipeline or ensemble that teaches
+  teacher: "training/best/exported"            # for shrink: the pipeline or ensemble that teaches
   shape: "4x320x1024"                          # for shrink: the student's layers, width and feed-forward units
   cut_from: "training/best/latest/best"        # for shrink: the trained PyTorch pipeline that the student is cut from
   base_models: "google-bert/bert-base-uncased,FacebookAI/roberta-base,albert/albert-base-v2,openai-community/gpt2"  # for survey

@@ -67,7 +67,10 @@ def _plan(
             if pupil.applies_to(sample) and (teacher.sets is None or name in teacher.sets)
             for i in range(len(corpus.shard_sizes("train", name)))[: teacher.n_shards(name)]
         ]
-        if not shards:
+        # A set of extra text is empty if its files were not in the data folder.
+        if not shards and not any(
+            name in corpus.manifest["sets"] and name not in samples for name in teacher.sets or ()
+        ):
             raise ValueError(f"[teachers.{pupil.name}] leaves no set that it can read. There are {list(samples)}.")
         lessons.prepare(
             pupil.name,
