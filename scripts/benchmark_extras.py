@@ -55,7 +55,9 @@ def encoder_rows(nlp: Language, inputs: Inputs) -> Iterator[Row]:
         SentenceTransformer(backbone, device="cpu"),
         transformers.AutoTokenizer.from_pretrained(backbone),
     )
-    reader = transformers.AutoModelForQuestionAnswering.from_pretrained(backbone)
+    reader = transformers.AutoModelForQuestionAnswering.from_pretrained(
+        backbone, num_labels=2, ignore_mismatched_sizes=True
+    )
     nlp.select_pipes(enable=["transformer"])
     nlp.add_pipe("mtl_answer", "answer").initialize(list)  # type: ignore[attr-defined]
 
