@@ -153,7 +153,8 @@ def test_the_shipped_recipe_needs_nothing_but_spacy_to_run(lite):
 import spacy, sys
 doc = spacy.load(sys.argv[1])("Li Wei visits Oslo.")
 print([ent.label_ for ent in doc.ents], doc[2].tag_, doc[2].pos_)
-print(sys.modules.keys() & {"openvino", "tokenizers", "scipy", "sklearn", "matplotlib", "pyarrow", "threadpoolctl"})
+ours = "clevercsv filelock joblib matplotlib openvino psutil pyarrow scipy sklearn threadpoolctl tokenizers usearch"
+print(sys.modules.keys() & set(ours.split()))
 """
     output = subprocess.check_output([sys.executable, "-c", toys.WITHOUT_PYTORCH + code, lite], text=True)
     assert output.splitlines() == ["['PER', 'LOC'] VBZ VERB", "set()"]

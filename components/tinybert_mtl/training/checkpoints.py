@@ -13,7 +13,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import filelock
 import spacy
 import srsly
 from spacy.language import Language
@@ -38,6 +37,8 @@ def fingerprint(nlp: Language) -> str:
 
 class RunFolder:
     def __init__(self, root: Path, run_fingerprint: str) -> None:
+        import filelock  # spaCy imports this module, and en_litemul must run with nothing but spaCy
+
         root.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(root / ".lock", timeout=0)
         try:
