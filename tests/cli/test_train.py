@@ -167,7 +167,8 @@ def test_evaluate(exported, tmp_path, monkeypatch, name, text, score, worst):
     assert (tmp_path / "a-mistakes-2.csv").exists()
 
 
-def test_evaluate_translates_labels_only_when_told(exported, tmp_path):
+def test_evaluate_translates_labels_only_when_told(exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     arguments = [
         "evaluate",
         exported,
