@@ -67,7 +67,7 @@ assets:
 
 workflows:
   all: [corpus, train, export, evaluate, package]
-  best: [corpus, train, extended-corpus, teacher, best-teach, best-train, best-export, best-evaluate, best-package]
+  best: [corpus, train, extended-corpus, teacher, best-teach, best-train, best-refine, best-export, best-evaluate, best-package]
   shrink: [extended-corpus, shrink-prune, shrink-teach, shrink-train, shrink-export, shrink-evaluate, shrink-package]
   paper: [corpus, paper-arms]
   ablation: [extended-corpus, teacher, ablation-arms]
@@ -150,8 +150,15 @@ commands:
   - name: best-train
     help: "Train the joint pipeline further on labels and lessons, or resume"
     script:
-      - 'python scripts/step.py train best configs/best.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.backbone}"'
+      - 'python scripts/step.py train taught configs/best.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.backbone}"'
     deps: [corpus-extended, configs/best.cfg, training/latest/best, training/best/lessons, scripts/step.py, components/tinybert_mtl]
+    outputs: [training/taught/latest]
+
+  - name: best-refine
+    help: "Train a second round, with more of the tasks that still gain, or resume"
+    script:
+      - 'python scripts/step.py train best configs/best.cfg ${vars.gpu} ${vars.steps} ${vars.minutes} "${vars.backbone}" auto configs/refine.yml'
+    deps: [corpus-extended, configs/best.cfg, configs/refine.yml, training/taught/latest/best, training/best/lessons, scripts/step.py, components/tinybert_mtl]
     outputs: [training/best/latest]
 
   - name: best-export

@@ -55,16 +55,19 @@ def tagging_corpus(folder: str, data: str, datasets: str, backbone: str) -> None
     corpus(folder, data, datasets, backbone, build_tagging_corpus)
 
 
-def train(run: str, config: str, gpu: str, steps: str, minutes: str, backbone: str, teacher: str = "auto") -> None:
-    """A variable that is "auto" keeps the config's own setting."""
+def train(
+    run: str, config: str, gpu: str, steps: str, minutes: str, backbone: str, teacher: str = "auto", *changes: str
+) -> None:
+    """A variable that is "auto" keeps the config's own setting. `changes` are YAML files of settings."""
     n_steps, n_minutes = auto(steps, int), auto(minutes, float)
-    loaded = load_config(config)
+    changed: list[Any] = [srsly.read_yaml(path) for path in changes]
+    loaded = with_settings(Path(config), *changed)
     if is_starter(Corpus(Path(loaded["paths"]["corpus"])).manifest["meta"]):
         n_steps = n_steps or int(loaded["training"]["max_steps"] * STARTER_SHARE)
         n_minutes = STARTER_MINUTES if n_minutes is None else n_minutes
     paths = {"paths.backbone": backbone, "paths.teacher": teacher, "paths.output": Path("training", run).as_posix()}
     settings = {"components.trainer.gpu": int(gpu), **{key: path for key, path in paths.items() if path != "auto"}}
-    train_config(with_settings(Path(config), settings, budget_settings(steps=n_steps, minutes=n_minutes)))
+    train_config(with_settings(Path(config), *changed, settings, budget_settings(steps=n_steps, minutes=n_minutes)))
 
 
 def joint_teacher(teacher: str, data: str, datasets: str, gpu: str, backbone: str) -> None:

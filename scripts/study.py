@@ -49,20 +49,21 @@ def ablation(backbone: str, gpu: str, steps: str) -> None:
     folder, n_steps = Path("training/ablation"), auto(steps, int) or ABLATION_STEPS
     settings = {"paths.backbone": backbone, "paths.start_from": None, "components.trainer.gpu": int(gpu)}
     settings |= budget_settings(steps=n_steps, minutes=0)
-    results: dict[str, dict] = {"validation": {}, "test": {}}
+    # Methods are compared at the end of their schedules, so scores along the way would only cost time.
+    settings["training.eval_frequency"] = settings["training.max_steps"]
+    results = {}
     for name, config in listed_arms(Path("configs/best.cfg"), Path("configs/ablation.yml"), folder, settings):
         msg.divider(name)
         if config["teachers"]:
             teach(config, gpu=int(gpu))
         train_config(config)
-        for split, scores in results.items():
-            corpus, metrics = Path(config["paths"]["corpus"]), Path("metrics/ablation", name, split)
-            evaluation = Evaluation(corpus, metrics, split, ablation_study.SETS)
-            scores[name], _ = evaluation.run(folder / name / "latest/best", gpu=int(gpu))
+        corpus, metrics = Path(config["paths"]["corpus"]), Path("metrics/ablation", name)
+        evaluation = Evaluation(corpus, metrics, "validation", ablation_study.SETS)
+        results[name], _ = evaluation.run(folder / name / "latest/best", gpu=int(gpu))
     used = spacy.util.load_meta(folder / name / "latest/best/meta.json")["backbone"]
-    text = f"Backbone: {used}. Each arm had {n_steps:,} steps. Choose on validation, never on test."
-    tables = [ablation_study.table(split.capitalize(), scores) for split, scores in results.items()]
-    publish("ablation", "What each method gives", [Section("Scores", [text], tables)])
+    text = f"Backbone: {used}. Each arm had {n_steps:,} steps."
+    table = ablation_study.table("On the validation sets, because methods are chosen here", results)
+    publish("ablation", "What each method gives", [Section("Scores", [text], [table])])
 
 
 def litemul(steps: str) -> None:
