@@ -103,13 +103,13 @@ def lesson_key(task: str) -> str:
     return f"tinybert_mtl.lesson/{task}"
 
 
-def batch_docs(docs: Iterable[Doc], max_docs: int) -> Iterator[list[Doc]]:
+def batch_docs(docs: Iterable[Doc], max_docs: int, max_tokens: int = MAX_BATCH_TOKENS) -> Iterator[list[Doc]]:
     batch: list[Doc] = []
     n_tokens = 0
     for doc in docs:
         batch.append(doc)
         n_tokens += len(doc)
-        if len(batch) >= max_docs or n_tokens >= MAX_BATCH_TOKENS:
+        if len(batch) >= max_docs or n_tokens >= max_tokens:
             yield batch
             batch, n_tokens = [], 0
     if batch:

@@ -66,7 +66,8 @@ def test_the_user_and_the_machine_limit_the_threads(exported, nlp, monkeypatch, 
     """joblib takes its own variable as it takes a container's quota."""
     monkeypatch.setenv(variable, "1")
     limited = spacy.load(exported)
-    assert limited.get_pipe("transformer").engine._compile().get_property("INFERENCE_NUM_THREADS") == 1
+    for alone in (False, True):
+        assert limited.get_pipe("transformer").engine._compile(alone=alone).get_property("INFERENCE_NUM_THREADS") == 1
     assert limited("the film is good").cats == nlp("the film is good").cats
 
 

@@ -44,6 +44,20 @@ def test_states_agree_with_transformers(family):
             np.testing.assert_allclose(doc.tensor[-1], states[last_piece], atol=1e-4)
 
 
+def test_windows_that_share_a_row_do_not_see_each_other(family):
+    nlp = toys.assemble(family)
+    nlp.initialize()
+    engine = nlp.get_pipe("transformer").engine
+    engine.bf16 = False
+    docs = [*map(nlp.make_doc, ["the film", "a bad book", "good"])]
+    windows, apart = engine.plan([*docs, make_pair(nlp.vocab, *docs[1:])])
+    packed = list(windows.packed_batches(512))
+    assert sum(len(batch.ids) for batch in packed) < sum(len(batch.ids) for batch in apart)
+    pooled = [windows.pool(batches, engine.run(batches, embeddings=False), engine.width) for batches in (packed, apart)]
+    for rows in (windows.token_rows, windows.summary_rows):
+        np.testing.assert_allclose(*(np.concatenate(rows(states)) for states in pooled), atol=1e-4)
+
+
 def test_it_learns_saves_and_exports(family, tmp_path):
     nlp = toys.assemble(family, ("mtl_ner", "ner"))
     examples = toys.examples(nlp, "visits")

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -69,7 +71,7 @@ def test_pieces_of_odd_tokens(nlp, piecer, word, n_pieces):
 def test_unpool_is_the_gradient_of_pool(nlp, piecer, texts, tight):
     docs = [nlp.make_doc(text) for text in texts]
     windows = Windows(docs, piecer, 12)
-    batches = list(windows.tight_batches(40) if tight else windows.regular_batches(40))
+    batches = list(windows.tight_batches(40) if tight else windows.packed_batches(40))
     rng = np.random.default_rng(0)
     states = [rng.normal(size=(*batch.ids.shape, 3)).astype("f") for batch in batches]
     pooled = windows.pool(batches, states, 3)
@@ -80,12 +82,11 @@ def test_unpool_is_the_gradient_of_pool(nlp, piecer, texts, tight):
     assert forward == pytest.approx(backward, abs=1e-3)
 
 
-def test_regular_batches_come_in_few_shapes(nlp, piecer):
+def test_packed_batches_hold_every_piece_once_in_few_shapes_with_little_padding(nlp, piecer):
     docs = [Doc(nlp.vocab, words=["the"] * length) for length in range(1, 127) for _ in range(3)]
-    batches = [batch for n in (len(docs), 100, 7) for batch in Windows(docs[:n], piecer, 128).regular_batches(512)]
-    assert sorted({batch.ids.shape[1] for batch in batches}) == [
-        *range(4, 33, 4),
-        *range(40, 65, 8),
-        *range(80, 129, 16),
-    ]
+    batches = list(Windows(docs, piecer, 128).packed_batches(512))
+    places = np.concatenate([batch.places[batch.mask] for batch in batches])
+    assert Counter(places.tolist()) == Counter(place for doc in docs for place in range(len(doc) + 2))
+    assert len(places) > 0.9 * sum(batch.ids.size for batch in batches)
+    assert {batch.ids.shape[1] for batch in batches} <= set(range(16, 129, 16))
     assert {len(batch.ids) for batch in batches} <= {1, 2, 4, 8, 16}

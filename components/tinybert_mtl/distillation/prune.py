@@ -15,6 +15,7 @@ from spacy.tokens import Doc
 
 from ..encoders.component import encoder_of
 from ..encoders.pytorch import TorchEngine
+from ..encoders.torch_setup import quieten_transformers
 from ..folders import replace_folder
 
 
@@ -26,7 +27,7 @@ class Shape(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         if not re.fullmatch(r"\d+x\d+x\d+", text):
-            raise ValueError(f"Write a shape as LAYERSxWIDTHxFEED_FORWARD, such as 4x320x1024, not '{text}'.")
+            raise ValueError(f"Write a shape as LAYERSxWIDTHxFEED_FORWARD, such as 6x320x480, not '{text}'.")
         return cls(*map(int, text.split("x")))
 
 
@@ -65,6 +66,7 @@ def prune(nlp: Language, docs: Sequence[Doc], shape: Shape, folder: Path) -> Non
     config.described_as = f"{engine.backbone}, cut to {'x'.join(map(str, shape))}"
     student = type(source)(config, add_pooling_layer=False)
     student.load_state_dict(weights)
+    quieten_transformers()
     with replace_folder(folder, marker=transformers.CONFIG_NAME) as incoming:
         student.save_pretrained(incoming)
         engine.tokenizer.save_pretrained(incoming)
@@ -97,7 +99,7 @@ def _importance(engine: TorchEngine, docs: Sequence[Doc]) -> dict[str, torch.Ten
         ]:
             hooks.append(module.register_forward_pre_hook(partial(watch_linear, key)))
     for batch in engine.plan(docs)[1]:
-        real = torch.from_numpy(batch.mask > 0)
+        real = torch.from_numpy(batch.mask)
         next(engine.run([batch], embeddings=False))
     for hook in hooks:
         hook.remove()

@@ -16,27 +16,36 @@ from .threads import n_threads
 from .windowed import WindowedEngine
 from .windows import Batch, Windows
 
-_starting_work = threading.Lock()
+# A few pieces are too little work to share among more.
+_MAX_THREADS_FOR_ONE_BATCH = 4
+
+_starting_work, _running_alone = threading.Lock(), threading.Lock()
 _running: WeakSet[openvino.InferRequest] = WeakSet()
 _forked = False
 
 
 def _before_fork() -> None:
     """A child would inherit the locks of work in progress, but not the threads that release them."""
+    _running_alone.acquire()
     _starting_work.acquire()
     for request in list(_running):
         request.wait()
+
+
+def _after_fork() -> None:
+    _starting_work.release()
+    _running_alone.release()
 
 
 def _in_child() -> None:
     global _forked
     _forked = True
     _running.clear()
-    _starting_work.release()
+    _after_fork()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=_starting_work.release, after_in_child=_in_child)
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
 
 
 class Int8Engine(WindowedEngine):
@@ -49,45 +58,59 @@ class Int8Engine(WindowedEngine):
             raise ValueError("An int8 encoder cannot be initialised. Export a trained pipeline to get one.")
 
     def _adopt(self, stored: dict[str, Any]) -> Self:
-        """`stored` holds the graph, weights, tokenizer, width and backbone."""
+        """`stored` holds the network, weights, tokenizer, width and backbone."""
         self._stored = stored
         self.piecer = Piecer(stored["tokenizer"], self.clean_tweets)
         self.width, self.backbone = stored["width"], stored["backbone"]
-        self._compiled: dict[int, openvino.CompiledModel] = {}
+        # Writable, or OpenVINO would not share it.
+        stored["weights"] = bytearray(stored["weights"])
+        self._weights = openvino.Tensor(np.frombuffer(stored["weights"], np.uint8), shared_memory=True)
+        self._compiled: dict[tuple[int, bool], openvino.CompiledModel] = {}
         return self
 
-    def _compile(self) -> openvino.CompiledModel:
-        """One graph per process: the runtime's threads do not survive a fork."""
+    def _compile(self, *, alone: bool) -> openvino.CompiledModel:
+        """Its threads share one batch if it runs `alone`, and otherwise each take their own. A process needs its own
+        graphs: the runtime's threads do not survive a fork."""
+        key = os.getpid(), alone
         with _starting_work:
-            if os.getpid() not in self._compiled:
+            if key not in self._compiled:
                 core = openvino.Core()
                 n_cores = 1 if _forked else n_threads(core.get_property("CPU", "RANGE_FOR_STREAMS")[1])
                 settings = {
-                    "NUM_STREAMS": n_cores,
-                    "INFERENCE_NUM_THREADS": n_cores,
+                    "NUM_STREAMS": 1 if alone else n_cores,
+                    "INFERENCE_NUM_THREADS": min(n_cores, _MAX_THREADS_FOR_ONE_BATCH) if alone else n_cores,
                     "INFERENCE_PRECISION_HINT": "f32",
                     "ENABLE_CPU_PINNING": False,
                 }
-                graph = core.read_model(self._stored["graph"], self._stored["weights"])
-                self._compiled[os.getpid()] = core.compile_model(graph, "CPU", settings)
-            return self._compiled[os.getpid()]
+                graph = core.read_model(self._stored["network"], self._weights)
+                self._compiled[key] = core.compile_model(graph, "CPU", settings)
+            return self._compiled[key]
 
     def batches(self, windows: Windows) -> list[Batch]:
-        return list(windows.regular_batches(max_pieces=512))
+        return list(windows.packed_batches(max_pieces=512))
 
     def run(self, batches: Sequence[Batch], *, embeddings: bool) -> Iterator[np.ndarray]:
         if embeddings:
             raise ValueError("An exported encoder does not give its embeddings. Use the pipeline it was exported from.")
-        compiled = self._compile()
         inputs = [batch.inputs for batch in batches]
         if _forked:  # a single stream runs in the calling thread, and needs none of those left behind
-            return (compiled.create_infer_request().infer(arrays)[0] for arrays in inputs)
+            return map(self._run_alone, inputs)
+        # A server's threads do not queue for the one stream: whoever finds it busy takes the other way.
+        if len(inputs) <= 1 and _running_alone.acquire(blocking=False):
+            try:
+                return iter([*map(self._run_alone, inputs)])
+            finally:
+                _running_alone.release()
+        compiled = self._compile(alone=False)
         requests = deque(compiled.create_infer_request() for _ in inputs)
         with _starting_work:
             for request, arrays in zip(requests, inputs, strict=True):
                 request.start_async(arrays)
             _running.update(requests)
         return _results(requests)
+
+    def _run_alone(self, inputs: list[np.ndarray]) -> np.ndarray:
+        return self._compile(alone=True).create_infer_request().infer(inputs)[0]
 
     def to_bytes(self) -> bytes:
         return srsly.msgpack_dumps(self._stored)

@@ -9,8 +9,9 @@ from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from thinc.api import Embed, Model, NumpyOps, Ragged, chain, reduce_last, reduce_max, with_array
 
+from ..docs import batch_docs
 from .compact import compact, expand
-from .engine import NO_WEIGHTS, Channel, Engine, Reading, Update
+from .engine import NO_WEIGHTS, Channel, Engine, Reading, Update, Vectors
 from .lexicon import N_CHARACTERS, Lexicon, Spelling, is_visible
 from .packing import by_doc, read_lengths, with_zeros
 
@@ -18,6 +19,8 @@ _OPS = NumpyOps()
 _UNKNOWN = 0
 _MAX_CACHED_WORDS = 50_000
 _FIRST_SPREAD = 0.3
+# So many tokens' states stay in the processor's cache from one layer to the next.
+_TOKENS_IN_CACHE = 1024
 
 
 class Dropouts(NamedTuple):
@@ -101,8 +104,12 @@ class LiteEngine(Engine):
             raise ValueError(f"LiteMuL has only the channel 'tokens', but its listeners want {sorted(channels)}.")
 
     def submit(self, docs: Sequence[Doc], channels: Collection[Channel]) -> Callable[[], Reading]:
-        """A word is embedded once, however often it occurs. Blank tokens are passed over, and get zeros."""
         self._check(channels)
+        states = [rows for part in batch_docs(docs, len(docs), _TOKENS_IN_CACHE) for rows in self._read(part)]
+        return lambda: {"tokens": states}
+
+    def _read(self, docs: Sequence[Doc]) -> Vectors:
+        """A word is embedded once, however often it occurs. Blank tokens are passed over, and get zeros."""
         if len(self._cache) > _MAX_CACHED_WORDS:
             self._cache = {}  # replaced, not cleared: another thread may be reading the old one
         cache, orths = self._cache, [doc.to_array(ORTH).tolist() for doc in docs]
@@ -126,7 +133,7 @@ class LiteEngine(Engine):
             )
         if len(states) < sum(map(len, orths)):
             states = with_zeros(states, np.array([cache[orth] is not None for own in orths for orth in own]))
-        return lambda: {"tokens": by_doc(states, docs)}
+        return by_doc(states, docs)
 
     def begin_update(self, docs: Sequence[Doc], channels: Collection[Channel], *, dropout: float) -> Update:
         if not self.can_learn:

@@ -15,7 +15,8 @@ _MASKED = -1e4
 class Network(torch.nn.Module):
     """The backbone, with a small embedding of letter case added to its (often uncased) input.
 
-    Padding is always on the right. XLNet's tokenizer puts it on the left, but its positions are relative.
+    A row may hold several windows, which do not see each other: a new one starts wherever `places` is 0. Padding is
+    always on the right. XLNet's tokenizer puts it on the left, but its positions are relative.
     """
 
     def __init__(self, transformer: transformers.PreTrainedModel) -> None:
@@ -30,8 +31,12 @@ class Network(torch.nn.Module):
         config = self.transformer.config
         if config.model_type == "xlnet":
             return float("inf")
-        # RoBERTa counts positions from after its padding id.
-        return config.max_position_embeddings - (config.pad_token_id + 1 if config.model_type == "roberta" else 0)
+        return config.max_position_embeddings - self._first_position
+
+    @property
+    def _first_position(self) -> int:
+        config = self.transformer.config
+        return config.pad_token_id + 1 if config.model_type == "roberta" else 0
 
     def depths(self) -> dict[torch.nn.Parameter, int]:
         """How many layers stand above each of the backbone's weights. ALBERT's one layer stands for all."""
@@ -46,25 +51,27 @@ class Network(torch.nn.Module):
         ids: torch.Tensor,
         shapes: torch.Tensor,
         segments: torch.Tensor,
-        mask: torch.Tensor,
+        places: torch.Tensor,
         embeddings: bool = False,
     ) -> torch.Tensor:
         embedded = self.transformer.get_input_embeddings()(ids) + torch.nn.functional.embedding(shapes, self.shapes)
         output = self.transformer(
-            inputs_embeds=embedded, output_hidden_states=embeddings, **self._inputs(segments, mask)
+            inputs_embeds=embedded, output_hidden_states=embeddings, **self._inputs(segments, places)
         )
         last = output.last_hidden_state
         return torch.cat([last, output.hidden_states[0]], dim=-1) if embeddings else last
 
-    def _inputs(self, segments: torch.Tensor, mask: torch.Tensor) -> dict[str, Any]:
+    def _inputs(self, segments: torch.Tensor, places: torch.Tensor) -> dict[str, Any]:
         config = self.transformer.config
+        windows = (places == 0).cumsum(dim=1)
+        unseen = windows[:, :, None] != windows[:, None, :]
         if config.model_type == "xlnet":
-            return {"token_type_ids": segments, "attention_mask": mask, "use_mems": False}
-        # Ready to add to the attention scores: transformers builds it with branches that tracing cannot follow.
-        bias = (1 - mask[:, None, None, :]) * _MASKED
+            return {"token_type_ids": segments, "perm_mask": unseen.float(), "use_mems": False}
+        inputs: dict[str, Any] = {"position_ids": places + self._first_position}
         if config.model_type == "gpt2":
-            places = mask.cumsum(dim=1)[:, None]
-            return {"attention_mask": bias + (places[:, :, None] > places[..., None]) * _MASKED, "use_cache": False}
-        if config.model_type == "distilbert":
-            return {"attention_mask": bias}
-        return {"token_type_ids": segments if config.type_vocab_size > 1 else segments * 0, "attention_mask": bias}
+            unseen = unseen | (places[:, :, None] < places[:, None, :])
+            inputs["use_cache"] = False
+        elif config.model_type != "distilbert":
+            inputs["token_type_ids"] = segments if config.type_vocab_size > 1 else segments * 0
+        # Ready to add to the attention scores: transformers builds it with branches that tracing cannot follow.
+        return inputs | {"attention_mask": unseen[:, None].float() * _MASKED}

@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,30 @@ from .pytorch import TorchEngine
 from .torch_setup import quieten_transformers
 
 
+class _Int8Table(torch.nn.Module):
+    """Word embeddings that stay in 8 bits until they are looked up. OpenVINO would expand NNCF's own at loading."""
+
+    def __init__(self, weights: torch.Tensor) -> None:
+        super().__init__()
+        self.scales = torch.nn.Buffer(weights.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127)
+        self.codes = torch.nn.Buffer((weights / self.scales).round().to(torch.int8))
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        lookup = torch.nn.functional.embedding
+        return lookup(ids, self.codes).float() * lookup(ids, self.scales)
+
+
 def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
     """What an `Int8Engine` stores. Each layer's scale is fixed on the `calibration` docs."""
     windows, _ = source.plan(calibration)
     samples = [batch.inputs for batch in Int8Engine(source.window).batches(windows)]
     quieten_transformers()
+    network = deepcopy(source.network).cpu().eval()
+    network.transformer.set_input_embeddings(_Int8Table(network.transformer.get_input_embeddings().weight.detach()))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
         graph = openvino.convert_model(
-            source.network.cpu().eval(), example_input=tuple(map(torch.from_numpy, samples[0])), input=[[-1, -1]] * 4
+            network, example_input=tuple(map(torch.from_numpy, samples[0])), input=[[-1, -1]] * 4
         )
     nncf.disable_logging()
     graph = nncf.quantize(
@@ -41,7 +57,7 @@ def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
         xml = Path(scratch, "encoder.xml")
         openvino.save_model(graph, xml, compress_to_fp16=False)
         return {
-            "graph": xml.read_bytes(),
+            "network": xml.read_bytes(),
             "weights": xml.with_suffix(".bin").read_bytes(),
             "tokenizer": source.piecer.tokenizer_json,
             "width": source.width,

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,20 +14,24 @@ from ..docs import doc_kind, pair_boundary
 from .pieces import Piecer
 
 _OPS = NumpyOps()
+# Longer rows leave smaller gaps, but attention takes time with the square of a row's length.
+_PACKED_ROW = 64
 
 
 class Batch(NamedTuple):
-    """Windows as rows. `tokens` gives each position's row in the pooled states."""
+    """A row holds one window or several. `places` counts from 0 in each, and is 0 for padding, which `mask` leaves out.
+    `tokens` gives each position's row in the pooled states."""
 
     ids: np.ndarray
     shapes: np.ndarray
     segments: np.ndarray
+    places: np.ndarray
     mask: np.ndarray
     tokens: np.ndarray
 
     @property
     def inputs(self) -> list[np.ndarray]:
-        return [self.ids, self.shapes, self.segments, self.mask]
+        return [self.ids, self.shapes, self.segments, self.places]
 
 
 def text_windows(start: int, stop: int, room: int, breaks: Sequence[int]) -> Iterator[range]:
@@ -69,12 +74,19 @@ def _split(doc: Doc, token_starts: np.ndarray, first: int, end: int, room: int) 
     return text_windows(start, stop, room, breaks)
 
 
+def _padded(length: int) -> int:
+    """16, 32 ... 128, 160 ... A row that fills whole vector registers is rounded alike wherever a window stands in it,
+    so a text's result does not depend on its neighbours."""
+    step = 1 << max((length - 1).bit_length() - 3, 4)
+    return -(-length // step) * step
+
+
 class Windows:
     """The encoder's input for some docs, in windows of at most `size` pieces."""
 
     def __init__(self, docs: Sequence[Doc], piecer: Piecer, size: int) -> None:
         pieces = piecer(docs)
-        self._size, self._doc_starts = size, pieces.doc_starts
+        self._doc_starts = pieces.doc_starts
         # Pooled states have a row for each token, a spare one, and one for each doc's summary.
         self._spare = pieces.doc_starts[-1]
         self._n_pooled = self._spare + 1 + len(docs)
@@ -82,7 +94,7 @@ class Windows:
         self._pad = len(pieces.ids)
         markers, marker_rows = [(0, 0)], [self._spare]
         second_texts = np.zeros(self._pad, dtype=np.int64)
-        self._rows: list[list[int]] = []
+        self._windows: list[list[int]] = []
         for i, (doc, (first, stop)) in enumerate(zip(docs, pairwise(self._doc_starts), strict=True)):
             token_starts, boundary = pieces.token_starts[first : stop + 1], pair_boundary(doc)
             is_pair = boundary is not None and doc_kind(doc) != "match"
@@ -103,10 +115,10 @@ class Windows:
                     parts: Iterable[tuple[range, range]] = ((asked, part) for part in context)
                 else:
                     parts = pair_windows(*texts, room)
-                self._rows += [[*start, *a, *between, *b, *end] for a, b in parts]
+                self._windows += [[*start, *a, *between, *b, *end] for a, b in parts]
             else:
                 for extent in pairwise([0, len(doc)] if boundary is None else [0, boundary, len(doc)]):
-                    self._rows += [[*start, *a, *end] for a in _split(doc, token_starts, *extent, size - len(own))]
+                    self._windows += [[*start, *a, *end] for a in _split(doc, token_starts, *extent, size - len(own))]
         marker_ids, marker_segments = np.array(markers).T
         self._ids, self._segments = np.append(pieces.ids, marker_ids), np.append(second_texts, marker_segments)
         self._shapes = np.append(pieces.shapes, np.zeros_like(marker_ids))
@@ -116,19 +128,18 @@ class Windows:
 
     def tight_batches(self, max_pieces: int) -> Iterator[Batch]:
         """Windows of similar length together, each batch padded to its longest."""
-        rows = sorted(self._rows, key=len, reverse=True)
+        windows = sorted(self._windows, key=len, reverse=True)
         start = 0
-        while start < len(rows):
-            length = len(rows[start])
+        while start < len(windows):
+            length = len(windows[start])
             stop = start + max(max_pieces // length, 1)
-            yield self._batch(rows[start:stop], length)
+            yield self._batch([[window] for window in windows[start:stop]], length)
             start = stop
 
-    def regular_batches(self, max_pieces: int) -> Iterator[Batch]:
-        """Batches in few shapes, for a runtime that spends time and memory on each new one. A window's padding
-        follows from its own length alone, so its states do not depend on the windows beside it."""
-        for length, group in groupby(sorted(self._rows, key=len, reverse=True), lambda row: self._padded(len(row))):
-            rows = list(group)
+    def packed_batches(self, max_pieces: int) -> Iterator[Batch]:
+        """Batches with little padding and in few shapes, for a runtime that spends time and memory on each new one."""
+        for length, group in groupby(self._packed_rows(), itemgetter(0)):
+            rows = [row for _, row in group]
             start = 0
             while start < len(rows):
                 n_fitting = min(max(max_pieces // length, 1), len(rows) - start)
@@ -136,15 +147,33 @@ class Windows:
                 yield self._batch(rows[start:stop], length)
                 start = stop
 
-    def _padded(self, length: int) -> int:
-        """4, 8, 12 ... 32, 40, 48 ... 64, 80, 96 ..."""
-        step = 1 << max((length - 1).bit_length() - 3, 2)
-        return min(-(-length // step) * step, self._size)
+    def _packed_rows(self) -> Iterator[tuple[int, list[list[int]]]]:
+        """Each row with its padded length, longest first. The longest window that still fits goes in next."""
+        left = sorted(self._windows, key=len)
+        n_left = sum(map(len, left))
+        while left:
+            row, length = [], _padded(max(len(left[-1]), min(n_left, _PACKED_ROW)))
+            room = length
+            while n_fitting := bisect_right(left, room, key=len):
+                row.append(left.pop(n_fitting - 1))
+                room -= len(row[-1])
+            n_left -= length - room
+            yield length, row
 
-    def _batch(self, rows: list[list[int]], length: int) -> Batch:
-        index = np.array([row + [self._pad] * (length - len(row)) for row in rows])
-        mask = (index != self._pad).astype(np.float32)
-        return Batch(self._ids[index], self._shapes[index], self._segments[index], mask, self._tokens[index])
+    def _batch(self, rows: list[list[list[int]]], length: int) -> Batch:
+        indices: list[int] = []
+        places: list[int] = []
+        for row in rows:
+            for window in row:
+                indices += window
+                places += range(len(window))
+            n_missing = -len(indices) % length
+            indices += [self._pad] * n_missing
+            places += [0] * n_missing
+        index, place = np.array([indices, places], dtype=np.int64).reshape(2, -1, length)
+        return Batch(
+            self._ids[index], self._shapes[index], self._segments[index], place, index != self._pad, self._tokens[index]
+        )
 
     def pool(self, batches: Sequence[Batch], states: Iterable[np.ndarray], width: int) -> np.ndarray:
         """Each token's mean state over its pieces, in every window that holds them, and each doc's mean state of its

@@ -1,6 +1,7 @@
 """The token tagger."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 from spacy.attrs import POS, TAG
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
+from spacy.strings import get_string_id
 from spacy.tokens import Doc, Token
 from spacy.training import Example
 from thinc.api import Model
 
 from ..docs import has_same_tokens, value_key
-from ..encoders.packing import read_lengths
+from ..encoders.packing import by_doc, read_lengths
 from .base import Head, is_taken
 from .crf import viterbi
 from .networks import Scores, default_model
@@ -22,7 +24,8 @@ from .tokenwise import gold_tokens, one_hot, token_offsets
 
 _OWNED = {"tag": "token.tag", "pos": "token.pos", "extension": None}
 # For tokens that the encoder does not read: white space, and invisible characters.
-_BLANK_TAGS = {"token.tag": ("_SP", "XX"), "token.pos": ("SPACE", "X"), None: (None, None)}
+_BLANK_TAGS = {"token.tag": ("_SP", "XX"), "token.pos": ("SPACE", "X")}
+_ATTRIBUTES = {"token.tag": TAG, "token.pos": POS}
 
 
 class Tagger(Head):
@@ -49,7 +52,7 @@ class Tagger(Head):
     def tags(self, doc: Doc) -> list[str | None]:
         if self.cfg["owns"]:
             strings = doc.vocab.strings
-            keys = doc.to_array(TAG if self.cfg["owns"] == "token.tag" else POS).tolist()
+            keys = doc.to_array(_ATTRIBUTES[self.cfg["owns"]]).tolist()
             return [strings[key] if key else None for key in keys]
         return list(doc.user_data.get(value_key(self.name), [None] * len(doc)))
 
@@ -69,22 +72,38 @@ class Tagger(Head):
     def targets(self, gold: list[str | None]) -> np.ndarray:
         return one_hot([self.label_index(tag) if tag else None for tag in gold], len(self.labels))
 
-    def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[list[str | None]]:
-        best = np.where(scores.read, scores.logits.argmax(axis=1), -1)
+    def decode(self, scores: Scores, docs: Sequence[Doc]) -> list[np.ndarray]:
+        """Each token's tag, as an index into the labels. After those come one for white space, and one for any other
+        token that was not read."""
+        best = scores.logits.argmax(axis=1)
         if self.model.transitions is not None and scores.read.any():
             lengths = read_lengths(docs, scores.read)
             best[scores.read] = viterbi(scores.logits[scores.read], lengths, self.model.transitions)
-        tags = np.array([*self.labels, None], dtype=object)[best].tolist()
-        return [tags[rows] for rows in self.rows(docs)]
+        tags = by_doc(best, docs)
+        if not scores.read.all():
+            for doc, own, read in zip(docs, tags, by_doc(scores.read, docs), strict=True):
+                for i in (~read).nonzero()[0].tolist():
+                    own[i] = len(self.labels) + (not doc[i].is_space)
+        return tags
 
-    def write(self, doc: Doc, prediction: list[str | None]) -> None:
-        space, invisible = _BLANK_TAGS[self.cfg["owns"]]
-        if not self.cfg["owns"]:
-            doc.user_data[value_key(self.name)] = prediction
-            return
-        attribute = "tag_" if self.cfg["owns"] == "token.tag" else "pos_"
-        for token, tag in zip(doc, prediction, strict=True):
-            setattr(token, attribute, tag or (space if token.is_space else invisible))
+    @property
+    def _names(self) -> tuple[str | None, ...]:
+        return *self.cfg["labels"], *_BLANK_TAGS.get(self.cfg["owns"], (None, None))
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[Any]) -> None:
+        docs = list(docs)
+        # Each time, because a memory zone forgets the strings that were added in it.
+        for vocab in {doc.vocab for doc in docs if self.cfg["owns"]}:
+            for name in filter(None, self._names):
+                vocab.strings.add(name)
+        super().set_annotations(docs, predictions)
+
+    def write(self, doc: Doc, prediction: np.ndarray) -> None:
+        names = self._names
+        if self.cfg["owns"]:
+            doc.from_array([_ATTRIBUTES[self.cfg["owns"]]], _string_ids(names)[prediction])
+        else:
+            doc.user_data[value_key(self.name)] = [names[i] for i in prediction.tolist()]
 
     def read(self, owner: Token) -> str | None:
         tags = owner.doc.user_data.get(value_key(self.name))
@@ -104,6 +123,11 @@ class Tagger(Head):
 
     def _tags_by_extent(self, doc: Doc) -> Iterable[tuple[tuple[int, int], str | None]]:
         return zip(pairwise(token_offsets(doc)), self.tags(doc), strict=True)
+
+
+@lru_cache(64)
+def _string_ids(names: tuple[str, ...]) -> np.ndarray:
+    return np.array([*map(get_string_id, names)], dtype=np.uint64)
 
 
 @Language.factory(
