@@ -11,7 +11,7 @@ vars:
   gpu: -1                    # the GPU to train on; -1 is the CPU
   teacher_backbone: "FacebookAI/roberta-base"  # for best: what its teacher is trained from
   teacher: "training/best/exported"            # for shrink: the pipeline or ensemble that teaches
-  shape: "6x320x480"                           # for shrink: the student's layers, width and feed-forward units
+  shape: "auto"                                # for shrink: the student's layers, width and feed-forward units, such as 6x320x480
   cut_from: "training/best/latest/best"        # for shrink: the trained PyTorch pipeline that the student is cut from
   base_models: "google-bert/bert-base-uncased,FacebookAI/roberta-base,albert/albert-base-v2,openai-community/gpt2"  # for survey
   small_models: "default,sentence-transformers/all-MiniLM-L6-v2,sentence-transformers/paraphrase-MiniLM-L3-v2"  # for survey
@@ -120,7 +120,7 @@ commands:
   - name: benchmark
     help: "Time each interface of the pipeline, and its training, beside what users would otherwise run"
     script:
-      - 'python scripts/benchmark.py'
+      - 'python scripts/benchmark.py benchmark "${vars.data}"'
       - 'python scripts/benchmark_extras.py'
     deps: [training/exported, corpus, scripts/benchmark.py, components/tinybert_mtl]
     no_skip: true

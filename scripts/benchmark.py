@@ -4,9 +4,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import venv
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -22,8 +22,9 @@ from spacy.training import Example
 from spacy.training.batchers import minibatch_by_padded_size
 from spacy.util import minibatch
 
+from arguments import run_step
 from peers import bare_int8_encoder, cross_encoders, stock_pipeline
-from timing import Job, Row, median_rates, print_rows, rows_against, single_texts
+from timing import Job, Row, median_rates, print_rows, rows_against, single_texts, timed, watched
 from tinybert_mtl import compare_many, find_duplicates
 from tinybert_mtl.data.augment import plain_example
 from tinybert_mtl.data.corpus import Corpus
@@ -35,16 +36,13 @@ from tinybert_mtl.jobs.annotate import annotate_file
 from tinybert_mtl.outputs.results import result_shapes
 from tinybert_mtl.release.export import to_int8
 from tinybert_mtl.release.wheel import build_wheel, package_pipeline
+from tinybert_mtl.training.ensemble import join
 
 N_TASKS = 3
 STOCK, STACK = "stock spacy-transformers", f"{N_TASKS} bare int8 encoders"
 STUDENT, BARE_ENVIRONMENT = Path("training/shrink/exported"), Path("training/without-pytorch")
 TINYBERT = {"hidden_size": 312, "num_hidden_layers": 4, "num_attention_heads": 12, "intermediate_size": 1200}
-FIRST_RESULT = """
-import sys, psutil, spacy
-spacy.load(sys.argv[1])("Angela Merkel loved her stay in Paris.")
-print(psutil.Process().memory_info().rss)
-"""
+FIRST_RESULT = "import sys, spacy; spacy.load(sys.argv[1])('Angela Merkel loved her stay in Paris.')"
 
 
 @dataclass
@@ -98,12 +96,6 @@ def running_rows(nlp: Language, stock: Language, backbone: str, inputs: Inputs) 
     yield from rows_against("compare_many", median_rates(jobs, inputs.pairs[:1800]))
 
 
-def timed(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
-
-
 def against_encoder(what: str, nlp: Language, job: Callable[[], object]) -> Row:
     """The peer is the encoder alone, on the very batches that the job gave it."""
     engine, given = nlp.get_pipe("transformer").engine, []  # type: ignore[attr-defined]
@@ -141,15 +133,20 @@ def start_rows(nlp: Language, stock: Language, scratch: Path) -> Iterator[Row]:
 
     def start(program: Path | str, pipeline: Language, folder: Path) -> tuple[float, float]:
         pipeline.to_disk(folder)
-        memory: list[float] = []
-        command = [str(program), "-I", "-c", FIRST_RESULT, str(folder)]
-        seconds = [timed(lambda: memory.append(int(subprocess.check_output(command)) / 1e6)) for _ in range(3)]
-        return statistics.median(seconds), max(memory)
+        runs = [watched([str(program), "-I", "-c", FIRST_RESULT, str(folder)]) for _ in range(3)]
+        return statistics.median(seconds for seconds, _ in runs), max(megabytes for _, megabytes in runs)
 
     ours, theirs = start(python, nlp, scratch / "ours"), start(sys.executable, stock, scratch / "stock")
     yield Row("start to first result", STOCK, ours[0], theirs[0], "s")
-    yield Row("memory by then", STOCK, ours[1], theirs[1], "MB")
+    yield Row("peak memory by then", STOCK, ours[1], theirs[1], "MB")
     yield Row("the wheel", "", package_pipeline(scratch / "ours", [], scratch).stat().st_size / 1e6, None, "MB")
+
+
+def ensemble_rows(nlp: Language, inputs: Inputs) -> Iterator[Row]:
+    members = {"first": nlp, "second": deepcopy(nlp)}
+    jobs = {"ours": reading(join(members, "vote"))}
+    jobs["its members in turn"] = lambda texts: [reading(member)(texts) for member in members.values()]
+    yield from rows_against("an ensemble of two", median_rates(jobs, inputs.texts["sentences"]))
 
 
 def training_job(nlp: Language, examples: list[Example], size: int, measure: Callable[[Doc], int]) -> Job:
@@ -184,12 +181,19 @@ def rows_of(backbone: str, shipped: Language | None, corpus: Corpus, inputs: Inp
     yield from rows_against("training", median_rates(training, examples))
     nlp = shipped or to_int8(joint, list(corpus.sample(joint.vocab, 300)))
     yield from running_rows(nlp, stock, backbone, inputs)
+    yield from ensemble_rows(nlp, inputs)
     with tempfile.TemporaryDirectory() as scratch:
         yield from job_rows(nlp, inputs, Path(scratch))
         yield from start_rows(nlp, stock, Path(scratch))
 
 
-def main() -> None:
+def corpus_rows(data: str) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        step = [sys.executable, str(Path(__file__).with_name("step.py")), "corpus", scratch, data, "auto"]
+        yield Row("the corpus step", "", watched(step)[0], None, "s")
+
+
+def benchmark(data: str) -> None:
     corpus = Corpus(Path("corpus"))
     inputs = Inputs.of(corpus)
     backbone = resolve_backbone(spacy.util.load_config("training/latest/best/config.cfg")["paths"]["backbone"])
@@ -199,7 +203,8 @@ def main() -> None:
         tokenizer.save_pretrained(folder)
         transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **TINYBERT)).save_pretrained(folder)
         print_rows("TinyBERT's shape, with random weights", rows_of(folder, None, corpus, inputs))
+    print_rows("Data", corpus_rows(data))
 
 
 if __name__ == "__main__":
-    main()
+    run_step(benchmark)

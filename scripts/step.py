@@ -91,13 +91,9 @@ def prune(source: str, shape: str, config: str) -> None:
     from tinybert_mtl.distillation.prune import prune as cut
 
     nlp, paths = spacy.load(source), load_config(config)["paths"]
-    cut(
-        nlp,
-        list(Corpus(Path(paths["corpus"])).sample(nlp.vocab, _PRUNING_DOCS)),
-        Shape.parse(shape),
-        Path(paths["backbone"]),
-    )
-    msg.good(f"Cut a backbone of the shape {shape} from {source}")
+    sample = list(Corpus(Path(paths["corpus"])).sample(nlp.vocab, _PRUNING_DOCS))
+    made = cut(nlp, sample, auto(shape, Shape.parse), Path(paths["backbone"]))
+    msg.good(f"Cut a backbone of the shape {'x'.join(map(str, made))} from {source}")
 
 
 def export(run: str) -> None:

@@ -2,11 +2,15 @@
 
 import random
 import statistics
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+import psutil
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from wasabi import msg
@@ -20,6 +24,26 @@ ROUNDS = 5
 _RATE = "a second"
 
 
+def timed(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def watched(command: Sequence[str]) -> tuple[float, float]:
+    """A program's seconds, and its peak memory in megabytes as seen every 10 ms. The peak that Linux records for a
+    child includes its parent's."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        time.sleep(0.01)
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak / 1e6
+
+
 def median_rates(jobs: Mapping[str, Job], items: Sequence[Any]) -> dict[str, float]:
     """Items a second. The jobs take turns on new items each round, after one round of warming up."""
     rates: dict[str, list[float]] = {name: [] for name in jobs}
@@ -27,9 +51,7 @@ def median_rates(jobs: Mapping[str, Job], items: Sequence[Any]) -> dict[str, flo
         part = items[first :: ROUNDS + 1]
         for name, job in jobs.items():
             time.sleep(0.3)
-            start = time.perf_counter()
-            job(part)
-            rates[name].append(len(part) / (time.perf_counter() - start))
+            rates[name].append(len(part) / timed(partial(job, part)))
     return {name: statistics.median(measured[1:]) for name, measured in rates.items()}
 
 

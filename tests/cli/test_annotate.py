@@ -6,10 +6,12 @@ import time
 
 import openpyxl
 import pytest
+import spacy
 from spacy.tokens import DocBin
 
 import toys
 from tinybert_mtl.data.conll import read_conllu
+from tinybert_mtl.data.sources import Item
 from tinybert_mtl.heads.textcat import TextClassifier
 from tinybert_mtl.jobs import annotate as job
 from tinybert_mtl.jobs import annotator
@@ -179,3 +181,12 @@ def test_compare(exported, tmp_path):
     (row,) = json_lines(command("compare", path, "-m", exported)[1])
     assert direct["similarity"] > 4
     assert (row["similarity"], row["predicted_similarity"]) == ("?", direct["similarity"])
+
+
+def test_unwanted_tags_are_still_there_for_a_pipe_that_reads_them(exported):
+    nlp = spacy.load(exported)
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "ACT", "pattern": [{"POS": "VERB"}]}])
+    (entry,) = annotator.annotate_chunk(
+        nlp, [Item({}, ("Omar visits Oslo.",), None)], {"ents": "spans"}, with_docs=False
+    )
+    assert [ent["label"] for ent in entry["results"]["ents"]] == ["PER", "ACT", "LOC"]

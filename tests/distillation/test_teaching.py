@@ -142,6 +142,8 @@ def test_pruning_keeps_what_matters(corpus, tmp_path):
     student.get_pipe("transformer").engine.bf16 = False
     np.testing.assert_allclose(student("the film is good").tensor, nlp("the film is good").tensor, atol=1e-3)
     assert student.meta["backbone"] == "large, cut to 1x32x32"
+    assert prune(nlp, docs, None, tmp_path / "small").layers == 2
+    assert Shape(6, 384, 1536).slimmer(32) == (6, 320, 480)
     prune(nlp, docs, Shape(2, 16, 8), tmp_path / "small")
     assert transformers.AutoModel.from_pretrained(tmp_path / "small").config.num_attention_heads == 1
     with pytest.raises(ValueError, match="16 divides"):

@@ -158,3 +158,10 @@ def test_doc_similarity_is_the_cosine_of_doc_vectors(nlp):
     a, b = nlp("the film"), nlp("Omar visits Oslo.")
     assert a.similarity(b) == pytest.approx(a.vector @ b.vector / a.vector_norm / b.vector_norm)
     assert a.similarity(nlp("")) == 0
+
+
+def test_tags_outlast_a_memory_zone_that_met_them_first(exported):
+    nlp = spacy.load(exported)
+    with nlp.memory_zone():
+        nlp("VBZ NNP")
+    assert [token.tag_ for token in nlp("Omar visits Oslo.")] == ["NNP", "VBZ", "NNP", "."]

@@ -86,6 +86,16 @@ def _blank(text: str) -> Blank:
     return before, "".join(after).rstrip() or "."
 
 
+def predictor_of(nlp: Language) -> WordPredictor:
+    pipe = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, WordPredictor)), None)
+    if pipe is None:
+        raise ValueError(
+            f"None of the enabled pipes {nlp.pipe_names} predicts words. Add an `mtl_next_word` pipe, or name a "
+            "language model in place of the pipeline."
+        )
+    return pipe
+
+
 def next_words(nlp: Language, text: str) -> list[Prediction] | None:
     """Words for the blank `___` in `text`, or for its end, best first. None for an empty text.
 
@@ -97,9 +107,7 @@ def next_words(nlp: Language, text: str) -> list[Prediction] | None:
 
 def next_words_many(nlp: Language, texts: Iterable[str]) -> Iterator[list[Prediction] | None]:
     """Like `next_words` for many texts: lazy, batched, and in input order."""
-    pipe = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, WordPredictor)), None)
-    if pipe is None:
-        raise ValueError(f'None of the enabled pipes {nlp.pipe_names} predicts words. Add "mtl_next_word".')
+    pipe = predictor_of(nlp)
     return map(pipe.read, pipe.pipe(map(nlp.make_doc, texts), batch_size=nlp.batch_size))
 
 

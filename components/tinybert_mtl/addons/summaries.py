@@ -67,6 +67,11 @@ def summarizer_of(nlp: Language) -> Summarizer | None:
     return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Summarizer)), None)
 
 
+def ensure_summarizer(nlp: Language) -> Summarizer:
+    """An extractive one needs no training, so any pipeline can be given one."""
+    return summarizer_of(nlp) or nlp.add_pipe("mtl_summary", "summary")  # type: ignore[return-value]
+
+
 def summarize(nlp: Language, text: str, *, n_sentences: int | None = None) -> str | None:
     """The summary that the pipeline's own component gives or, if it has none, an extractive one. None for a blank text.
 
@@ -79,7 +84,7 @@ def summarize(nlp: Language, text: str, *, n_sentences: int | None = None) -> st
 def summarize_many(nlp: Language, texts: Iterable[str], *, n_sentences: int | None = None) -> Iterator[str | None]:
     """Like `summarize` for many texts: lazy, batched, and in input order."""
     pipe = summarizer_of(nlp)
-    _check_length(n_sentences, is_abstractive=isinstance(pipe, AbstractiveSummarizer))
+    check_length(n_sentences, is_abstractive=isinstance(pipe, AbstractiveSummarizer))
     if isinstance(pipe, AbstractiveSummarizer):
         return map(pipe.read, pipe.pipe(map(nlp.make_doc, texts)))
     cfg: Any = pipe.cfg if pipe else {"salience": NEWS, "n_sentences": None}
@@ -87,7 +92,7 @@ def summarize_many(nlp: Language, texts: Iterable[str], *, n_sentences: int | No
     return (_joined(best_sentences(doc, cfg["salience"], n)) or None for doc in encoded(nlp, texts))
 
 
-def _check_length(n_sentences: int | None, *, is_abstractive: bool) -> None:
+def check_length(n_sentences: int | None, *, is_abstractive: bool) -> None:
     if n_sentences is not None and (is_abstractive or n_sentences < 1):
         raise ValueError("The number of sentences must be at least 1, and only an extractive summary takes one.")
 
@@ -97,7 +102,7 @@ def make_summarizer(
     nlp: Language, name: str, checkpoint: str | None, n_sentences: int | None, generation: dict[str, Any]
 ) -> Summarizer:
     """With a `checkpoint` it is abstractive, and `generation` overrides that checkpoint's settings."""
-    _check_length(n_sentences, is_abstractive=bool(checkpoint))
+    check_length(n_sentences, is_abstractive=bool(checkpoint))
     if not checkpoint:
         return ExtractiveSummarizer(nlp, name, n_sentences=n_sentences, salience=NEWS)
     pipe = AbstractiveSummarizer(nlp, name, generation=generation)

@@ -30,8 +30,13 @@ class Shape(NamedTuple):
             raise ValueError(f"Write a shape as LAYERSxWIDTHxFEED_FORWARD, such as 6x320x480, not '{text}'.")
         return cls(*map(int, text.split("x")))
 
+    def slimmer(self, head_size: int) -> Self:
+        """Two fifths of the arithmetic. Every layer stays: a student recovers far sooner from the loss of units."""
+        width = max(self.width // head_size * 5 // 6, 1) * head_size
+        return type(self)(self.layers, width, max(self.feed_forward * 5 // 16, 1))
 
-def prune(nlp: Language, docs: Sequence[Doc], shape: Shape, folder: Path) -> None:
+
+def prune(nlp: Language, docs: Sequence[Doc], shape: Shape | None, folder: Path) -> Shape:
     """Keeps the layers, attention heads, feed-forward units and state dimensions that matter most on `docs`."""
     engine = getattr(encoder_of(nlp), "engine", None)
     if not isinstance(engine, TorchEngine):
@@ -42,6 +47,7 @@ def prune(nlp: Language, docs: Sequence[Doc], shape: Shape, folder: Path) -> Non
         raise ValueError(f"Only a backbone of type bert or roberta can be cut, not one of type {config.model_type}.")
     own = Shape(config.num_hidden_layers, config.hidden_size, config.intermediate_size)
     head_size = config.hidden_size // config.num_attention_heads
+    shape = shape or own.slimmer(head_size)
     if not all(0 < wanted <= has for wanted, has in zip(shape, own, strict=True)) or shape.width % head_size:
         raise ValueError(f"A student must fit inside {own}, with a width that {head_size} divides, not {shape}.")
     importance = _importance(engine, docs)
@@ -70,6 +76,7 @@ def prune(nlp: Language, docs: Sequence[Doc], shape: Shape, folder: Path) -> Non
     with replace_folder(folder, marker=transformers.CONFIG_NAME) as incoming:
         student.save_pretrained(incoming)
         engine.tokenizer.save_pretrained(incoming)
+    return shape
 
 
 def _strongest(importance: torch.Tensor, n: int) -> torch.Tensor:

@@ -18,6 +18,8 @@ from .windows import Batch, Windows
 
 # A few pieces are too little work to share among more.
 _MAX_THREADS_FOR_ONE_BATCH = 4
+# Making a request waits for the work in progress, so they are reused. Each holds up to a megabyte.
+_MAX_IDLE_REQUESTS = 96
 
 _starting_work, _running_alone = threading.Lock(), threading.Lock()
 _running: WeakSet[openvino.InferRequest] = WeakSet()
@@ -66,6 +68,7 @@ class Int8Engine(WindowedEngine):
         stored["weights"] = bytearray(stored["weights"])
         self._weights = openvino.Tensor(np.frombuffer(stored["weights"], np.uint8), shared_memory=True)
         self._compiled: dict[tuple[int, bool], openvino.CompiledModel] = {}
+        self._idle: deque[openvino.InferRequest] = deque(maxlen=_MAX_IDLE_REQUESTS)
         return self
 
     def _compile(self, *, alone: bool) -> openvino.CompiledModel:
@@ -102,12 +105,20 @@ class Int8Engine(WindowedEngine):
             finally:
                 _running_alone.release()
         compiled = self._compile(alone=False)
-        requests = deque(compiled.create_infer_request() for _ in inputs)
         with _starting_work:
+            requests = deque(self._idle.popleft() if self._idle else compiled.create_infer_request() for _ in inputs)
             for request, arrays in zip(requests, inputs, strict=True):
                 request.start_async(arrays)
             _running.update(requests)
-        return _results(requests)
+        return self._results(requests)
+
+    def _results(self, requests: deque[openvino.InferRequest]) -> Iterator[np.ndarray]:
+        """Each is valid until the next is asked for."""
+        while requests:
+            request = requests.popleft()
+            request.wait()
+            yield request.get_output_tensor().data
+            self._idle.append(request)
 
     def _run_alone(self, inputs: list[np.ndarray]) -> np.ndarray:
         return self._compile(alone=True).create_infer_request().infer(inputs)[0]
@@ -123,10 +134,3 @@ class Int8Engine(WindowedEngine):
         return Int8Engine, (self.window, self.clean_tweets), self.to_bytes()  # a compiled graph cannot be pickled
 
     __setstate__ = from_bytes
-
-
-def _results(requests: deque[openvino.InferRequest]) -> Iterator[np.ndarray]:
-    while requests:
-        request = requests.popleft()
-        request.wait()
-        yield request.get_output_tensor().data

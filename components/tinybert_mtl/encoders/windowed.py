@@ -24,7 +24,7 @@ class WindowedEngine(Engine):
 
     def run(self, batches: Sequence[Batch], *, embeddings: bool) -> Iterable[np.ndarray]:
         """The last layer's states for each batch, with the `embeddings` beside them if those are wanted. The work may
-        go on in the background until they are read."""
+        go on in the background until they are read, and each may be overwritten once the next is."""
         raise NotImplementedError
 
     def measure(self, doc: Doc) -> int:

@@ -1,7 +1,7 @@
 """What all heads share: the spaCy component contract around a network, its targets and its loss."""
 
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, islice, pairwise
 from typing import Any
 
@@ -13,13 +13,13 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer, set_dropout_rate
 
-from ..docs import batch_docs, doc_kind, lesson_key
+from ..docs import batch_docs, doc_kind
 from ..encoders.listener import Listener, missing_encoder_error
-from ..encoders.packing import read_lengths, with_zeros
+from ..encoders.packing import with_zeros
 from ..formats import FORMAT, Versioned
 from . import extensions
-from .coaching import Coaching, Term
-from .crf import crf_loss
+from .coaching import Coaching
+from .learning import learn_from
 from .losses import Loss, cross_entropy, distilled_cross_entropy, softmax
 from .networks import Scores
 from .per_label import label_scores
@@ -46,7 +46,7 @@ class Head(Versioned, TrainablePipe):
         self.weight = weight
         self.scorer = None
         self.coaching = Coaching()
-        self._has_gradient = False
+        self.has_gradient = False
         extensions.bind(self, nlp.vocab)
 
     # What a kind of head defines.
@@ -123,7 +123,7 @@ class Head(Versioned, TrainablePipe):
         return self.model.reads == "pair"
 
     @property
-    def _has_our_listener(self) -> bool:
+    def has_our_listener(self) -> bool:
         return any(isinstance(node, Listener) for node in self.model.walk())
 
     def add_label(self, label: str) -> int:
@@ -173,7 +173,7 @@ class Head(Versioned, TrainablePipe):
         # Other libraries' listeners answer with zeros when their encoder has not run.
         if (
             not scores.read.any()
-            and not self._has_our_listener
+            and not self.has_our_listener
             and doc_kind(own[0]) == "text"
             and any(map(_has_visible_text, own))
         ):
@@ -200,43 +200,8 @@ class Head(Versioned, TrainablePipe):
     ) -> dict[str, float]:
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
-        examples = list(examples)
-        golds, key = dict(self.labelled(examples)), lesson_key(self.name)
-        lessons = {eg: eg.predicted.user_data[key] for eg in examples if key in eg.predicted.user_data}
-        # A stock listener takes whole batches only, and its encoder may be waiting for this head's gradient.
-        is_ours = self._has_our_listener
-        seen = [example for example in examples if example in golds or example in lessons or not is_ours]
-        if not any(len(example.predicted) for example in seen):
-            return losses
         set_dropout_rate(self.model, drop)
-        docs = [example.predicted for example in seen]
-        scores, backprop = self.model.begin_update(docs)
-        targets = {example: self.targets(gold) for example, gold in golds.items()}
-        d_transitions = None
-        if self.model.transitions is None:
-            loss, d_logits = self.loss_of_rows(docs, scores, self._stack(seen, targets), self.loss)
-        else:
-            loss, d_logits, d_transitions = self._sequence_loss(docs, scores, self._stack(seen, targets))
-        lesson_loss, d_lessons = self.loss_of_rows(docs, scores, self._stack(seen, lessons), self.lesson_loss)
-        if n_taught := len(golds.keys() | lessons.keys()):
-            # Each part is a mean over its own examples; together they are a mean over all.
-            of_gold, of_lessons = len(golds) / n_taught, len(lessons) / n_taught * self.lesson_weight
-            loss, d_logits = loss * of_gold + lesson_loss * of_lessons, d_logits * of_gold + d_lessons * of_lessons
-            share = n_taught / len(examples) if self.coaching.by_share else 1.0
-            losses[self.name] += loss * share
-            losses[share_key(self.name)] = losses.get(share_key(self.name), 0.0) + share
-
-            def learn(factor: float) -> None:
-                backprop(d_logits * np.float32(factor * share * self.weight))
-                if d_transitions is not None:
-                    self.model.inc_grad(
-                        "transitions", d_transitions * np.float32(factor * share * self.weight * of_gold)
-                    )
-                self._has_gradient = True
-
-            self.coaching.submit(Term(self.name, loss, learn), balanced=not self.only_trains)
-        else:
-            backprop(d_logits)
+        learn_from(self, list(examples), losses)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
@@ -245,31 +210,10 @@ class Head(Versioned, TrainablePipe):
     def lesson_weight(self) -> float:
         return self.coaching.logit_weight
 
-    def _stack(self, seen: Sequence[Example], wanted: Mapping[Example, np.ndarray]) -> np.ndarray:
-        """A row for each row of scores; NaN where nothing is wanted."""
-        rows = self.rows([example.predicted for example in seen])
-        width = next((own.shape[-1] for own in wanted.values()), 1)
-        targets = np.full((rows[-1].stop, width), np.nan, dtype=np.float32)
-        for example, own in zip(seen, rows, strict=True):
-            if example in wanted:
-                targets[own] = wanted[example]
-        return targets
-
-    def _sequence_loss(
-        self, docs: Sequence[Doc], scores: Scores, targets: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray | None]:
-        has_labels = [not np.isnan(targets[rows]).all() for rows in self.rows(docs)]
-        read = scores.read & np.repeat(has_labels, [*map(len, docs)])
-        if not read.any():
-            return 0.0, np.zeros_like(scores.logits), None
-        lengths = read_lengths(docs, read)
-        loss, d_logits, d_transitions = crf_loss(scores.logits[read], targets[read], lengths, self.model.transitions)
-        return loss, with_zeros(d_logits, read), d_transitions
-
     def finish_update(self, sgd: Optimizer) -> None:
-        if self._has_gradient:  # Adam's momentum would move a head that saw no example
+        if self.has_gradient:  # Adam's momentum would move a head that saw no example
             super().finish_update(sgd)
-        self._has_gradient = False
+        self.has_gradient = False
 
     # For the kinds of head.
 
@@ -291,18 +235,5 @@ class Head(Versioned, TrainablePipe):
         return len(doc) > 0 and doc_kind(doc) == ("text" if self.model.reads == "token" else self.model.reads)
 
 
-def share_key(name: str) -> str:
-    """The `losses` key for the share of each batch that a head had labels for: the divisor of its mean loss."""
-    return f"{name}/share"
-
-
 def _has_visible_text(doc: Doc) -> bool:
     return any(unicodedata.category(character) in ("Ll", "Lu", "Nd", "Po") for character in doc.text)
-
-
-def is_taken(nlp: Language, attribute: str) -> bool:
-    """Whether a component already in the pipeline, ours or another's, writes `attribute`."""
-    return any(
-        attribute == pipe.cfg.get("owns") if isinstance(pipe, Head) else attribute in nlp.get_pipe_meta(name).assigns
-        for name, pipe in nlp.components
-    )

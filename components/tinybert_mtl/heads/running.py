@@ -1,4 +1,4 @@
-"""Running some heads, and the encoder they listen to, without the rest of their pipeline."""
+"""Finding a pipeline's heads, and running some of them without the rest."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -20,6 +20,14 @@ def heads_of(nlp: Language, *, objectives: bool = False) -> list[Head]:
 def annotators_of(nlp: Language) -> list[Annotator]:
     """The enabled heads and add-ons."""
     return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, Annotator) and not pipe.only_trains]
+
+
+def is_taken(nlp: Language, attribute: str) -> bool:
+    """Whether a component already in the pipeline, ours or another's, writes `attribute`."""
+    return any(
+        attribute == pipe.cfg.get("owns") if isinstance(pipe, Head) else attribute in nlp.get_pipe_meta(name).assigns
+        for name, pipe in nlp.components
+    )
 
 
 def run_encoder(nlp: Language, heads: Sequence[Head], docs: Iterable[Doc], *, batch_size: int) -> Iterable[Doc]:

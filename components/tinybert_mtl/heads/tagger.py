@@ -16,10 +16,11 @@ from thinc.api import Model
 
 from ..docs import has_same_tokens, value_key
 from ..encoders.packing import by_doc, read_lengths
-from .base import Head, is_taken
+from .base import Head
 from .crf import viterbi
 from .networks import Scores, default_model
 from .per_label import overall
+from .running import is_taken
 from .tokenwise import gold_tokens, one_hot, token_offsets
 
 _OWNED = {"tag": "token.tag", "pos": "token.pos", "extension": None}

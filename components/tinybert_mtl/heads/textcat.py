@@ -10,11 +10,11 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..docs import named_key, words_and_spaces
-from .base import Head, is_taken
+from .base import Head
 from .losses import Loss, binary_cross_entropy, cross_entropy, sigmoid, softmax
 from .networks import Scores, default_model
 from .per_label import macro_f, overall
-from .running import run_heads
+from .running import is_taken, run_heads
 
 
 class Prediction(NamedTuple):

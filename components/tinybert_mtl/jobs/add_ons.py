@@ -7,9 +7,9 @@ from typing import Any
 import spacy
 from spacy.language import Language
 
-from ..addons.next_word import WordPredictor
-from ..addons.summaries import AbstractiveSummarizer, summarizer_of
-from ..addons.topics import fit_topics
+from ..addons.next_word import WordPredictor, predictor_of
+from ..addons.summaries import AbstractiveSummarizer, check_length, ensure_summarizer
+from ..addons.topics import TopicFinder, fit_topics
 from ..data.labelled import read_labelled
 from ..data.own import OwnTask
 from ..data.tasks import Task
@@ -18,10 +18,8 @@ from ..encoders.component import Encoder, library_requirement
 from ..heads.add_on import AddOn
 from ..heads.answers import answer_head
 from ..training.recipe import Recipe
+from .annotate import Loaded
 from .pipelines import load_pipeline
-
-Loaded = tuple[Language, dict[str, str]]
-"""A pipeline, and the shape of its one result."""
 
 
 def pipeline_of(
@@ -56,10 +54,9 @@ def for_answers(model: str, head: str | None) -> Loaded:
 
 def for_summaries(model: str, checkpoint: str | None, n_sentences: int | None) -> Loaded:
     nlp = pipeline_of("summary", [checkpoint]) if checkpoint else load_pipeline(model)
-    pipe: Any = summarizer_of(nlp) or nlp.add_pipe("mtl_summary")
+    pipe = ensure_summarizer(nlp)
+    check_length(n_sentences, is_abstractive=isinstance(pipe, AbstractiveSummarizer))
     if n_sentences:
-        if isinstance(pipe, AbstractiveSummarizer):
-            raise ValueError("--sentences is for extractive summaries, but this model writes its own.")
         pipe.cfg["n_sentences"] = n_sentences
     return _alone(nlp, pipe)
 
@@ -68,9 +65,7 @@ def for_next_words(
     model: str | None, checkpoints: Sequence[str], n: int, fit_file: Path | None, say: Callable[[str], None]
 ) -> Loaded:
     nlp = load_pipeline(model) if model else pipeline_of("next_word", checkpoints)
-    pipe = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, WordPredictor)), None)
-    if pipe is None:
-        raise ValueError(f"'{model}' has no `mtl_next_word` pipe. Name a language model with --checkpoint.")
+    pipe = predictor_of(nlp)
     pipe.cfg["n"] = n
     if fit_file:
         say(fit_vote(pipe, Task(fit_file, kind="next_word")))
@@ -89,26 +84,31 @@ def with_add_on(
     task: Task, *, pipeline: str | None = None, backbones: Sequence[str] = (), say: Callable[[str], None] = print
 ) -> Language:
     """An entrant of a study: a `pipeline`, given the component if it lacks it, or a new one of `backbones`."""
-    if pipeline:
-        nlp = load_pipeline(pipeline)
-    elif task.kind == "topic":
-        nlp = spacy.blank("en")
-        nlp.add_pipe("mtl_encoder", "transformer", config={"model": {"backbone": backbones[0]}})
-        nlp.initialize()
-    else:
-        nlp = pipeline_of(str(task.kind), backbones)
-    pipe: Any = next((p for name, p in nlp.pipeline if nlp.get_pipe_meta(name).factory == f"mtl_{task.kind}"), None)
-    if task.kind == "topic" and pipe is None:
-        records = read_labelled(task, task.train).records
-        n_keywords = len({record.labels["topic"] for record in records})
-        pipe = fit_topics(nlp, (record.texts[0] for record in records), max_topics=max(n_keywords, 2))
-    elif len(backbones) > 1:
-        say(fit_vote(pipe, task))
-    elif task.kind == "next_word" and pipe is None:
-        raise ValueError(f"'{pipeline}' has no `mtl_next_word` pipe. Name a language model with --backbone.")
-    elif pipe is None:
-        pipe = nlp.add_pipe("mtl_summary", "summary")
-    return _alone(nlp, pipe)[0]
+    if task.kind == "topic":
+        nlp = load_pipeline(pipeline) if pipeline else _bare_encoder(backbones[0])
+        return _alone(nlp, _topic_finder(nlp, task))[0]
+    nlp = load_pipeline(pipeline) if pipeline else pipeline_of(str(task.kind), backbones)
+    if task.kind == "summary":
+        return _alone(nlp, ensure_summarizer(nlp))[0]
+    if len(backbones) > 1:
+        say(fit_vote(predictor_of(nlp), task))
+    return _alone(nlp, predictor_of(nlp))[0]
+
+
+def _bare_encoder(backbone: str) -> Language:
+    nlp = spacy.blank("en")
+    nlp.add_pipe("mtl_encoder", "transformer", config={"model": {"backbone": backbone}})
+    nlp.initialize()
+    return nlp
+
+
+def _topic_finder(nlp: Language, task: Task) -> TopicFinder:
+    """The pipeline's own, or one with a topic for each keyword of the task."""
+    if finder := next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, TopicFinder)), None):
+        return finder
+    records = read_labelled(task, task.train).records
+    n_keywords = len({record.labels["topic"] for record in records})
+    return fit_topics(nlp, (record.texts[0] for record in records), max_topics=max(n_keywords, 2))
 
 
 def _rows(task: OwnTask, split: str) -> list[tuple[str, str]]:

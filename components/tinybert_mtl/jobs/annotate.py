@@ -18,8 +18,9 @@ from .cluster import annotate_on_cluster
 from .journal import Journal
 from .pipelines import load_pipeline, pipeline_checksum
 
-Loader = Callable[[], tuple[Language, dict[str, str]]]
-"""Gives a pipeline, and the shapes of the results that are wanted from it."""
+Loaded = tuple[Language, dict[str, str]]
+"""A pipeline, and the shapes of the results that are wanted from it."""
+Loader = Callable[[], Loaded]
 
 
 def all_results(model: str, *, pairs: bool = False, tokens: bool = False) -> Loader:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from itertools import takewhile
 from typing import Any
 
 from spacy.language import Language
@@ -11,7 +12,8 @@ from spacy.language import Language
 from ..data.sources import Item
 from ..heads.answers import answer_many
 from ..heads.comparison import compare_many
-from ..heads.running import annotators_of
+from ..heads.running import Annotator, annotators_of
+from ..heads.tagger import Tagger
 from ..outputs.results import ERROR, Entry, doc_data, doc_results, plain, result_name
 
 _MAX_CHUNK_ROWS, _MAX_CHUNK_CHARACTERS = 8192, 1_000_000
@@ -82,10 +84,18 @@ def _annotate(nlp: Language, items: Sequence[Item], shapes: dict[str, str], with
             for item, result in zip(items, results, strict=True)
         ]
     heads = {result_name(head): head for head in annotators_of(nlp)}
+    unseen = [] if with_docs or "tokens" in shapes else _taggers_that_no_pipe_reads(nlp)
+    docs = nlp.pipe((item.texts[0] for item in items), disable=unseen)
     return [
         Entry(fields=item.fields, results=doc_results(doc, heads, shapes), doc=doc_data(doc) if with_docs else None)
-        for item, doc in zip(items, nlp.pipe(item.texts[0] for item in items), strict=True)
+        for item, doc in zip(items, docs, strict=True)
     ]
+
+
+def _taggers_that_no_pipe_reads(nlp: Language) -> list[str]:
+    """None of our pipes reads `token.tag_` or `token.pos_`, but a user's may."""
+    last = takewhile(lambda named: isinstance(named[1], Annotator), reversed(nlp.pipeline))
+    return [name for name, pipe in last if isinstance(pipe, Tagger) and pipe.cfg["owns"]]
 
 
 def _failed(item: Item, problem: str) -> Entry:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from spacy.language import Language
 
-from ..addons.summaries import summarizer_of
+from ..addons.summaries import ensure_summarizer
 from ..data.labelled import Labelled, read_labelled
 from ..data.labels import label_key
 from ..data.own import as_gold
@@ -32,8 +32,8 @@ def read_gold(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[
 
 
 def _head_and_file(nlp: Language, task: Task, label_map: Mapping[str, str]) -> tuple[Annotator, Labelled]:
-    if "summary" in (task.name, task.kind) and "summary" not in nlp.pipe_names and not summarizer_of(nlp):
-        nlp.add_pipe("mtl_summary", "summary")  # it needs no training
+    if "summary" in (task.name, task.kind) and "summary" not in nlp.pipe_names:
+        ensure_summarizer(nlp)
     heads = {head.name: head for head in annotators_of(nlp) if task.kind in (None, _kind(nlp, head))}
     if not heads:
         raise ValueError(f"None of the pipes {nlp.pipe_names} is of the kind {task.kind}.")

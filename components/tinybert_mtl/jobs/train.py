@@ -28,7 +28,7 @@ TRAINING_CONFIG = "training.cfg"
 OWN_PIPES = ("sentencizer", "transformer", "trainer")
 _FROZEN_HIDDEN = 256
 # Reading, the baseline, export and scoring, on a laptop. Estimated, not timed, so that a rerun is the same run.
-_FIXED_MINUTES, _MINUTES_PER_ROW = 0.5, 1.5e-5
+_FIXED_MINUTES, _MINUTES_PER_ROW, _MINUTES_PER_SCORED_CHARACTER = 0.5, 1.5e-5, 1e-7
 
 
 @dataclass
@@ -100,7 +100,9 @@ def train_encoder(tasks: Sequence[Task], own: Sequence[OwnTask], output: Path, r
         )
     work = work_folder(output)
     n_rows = sum(len(records) for task in own for records in task.splits)
-    minutes = round(max(recipe.minutes - _FIXED_MINUTES - n_rows * _MINUTES_PER_ROW, recipe.minutes / 3), 2)
+    n_scored = sum(len(text) for task in own for record in task.splits.test for text in record.texts)
+    overhead = _FIXED_MINUTES + n_rows * _MINUTES_PER_ROW + n_scored * _MINUTES_PER_SCORED_CHARACTER
+    minutes = round(max(recipe.minutes - overhead, recipe.minutes / 3), 2)
     config = training_config(own, recipe, work=work, minutes=minutes)
     description = f"Trained for {', '.join(task.name for task in own)}"
     meta = {**own_meta([task.train for task in tasks], output), "description": description, "license": "Not stated"}

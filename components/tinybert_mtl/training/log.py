@@ -9,7 +9,8 @@ from spacy.language import Language
 from spacy.util import registry
 from tqdm import tqdm
 
-from ..heads.base import Head, share_key
+from ..heads.base import Head
+from ..heads.learning import share_key
 from ..heads.running import heads_of
 from .run import Run
 
