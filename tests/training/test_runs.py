@@ -109,6 +109,11 @@ def test_patience_counts_across_a_resume(backbone, corpus, tmp_path):
     assert srsly.read_json(best / "meta.json")["steps"] == 8
 
 
+def test_patience_never_ends_a_run_between_evaluations(backbone, corpus, tmp_path):
+    best = toys.run_training(backbone, corpus, tmp_path, steps=8, every=8, **{"training.patience": 3})
+    assert history(best)[-1]["step"] == 8
+
+
 def test_the_time_limit_ends_a_run_at_an_evaluation(backbone, corpus, tmp_path, capsys):
     limits = {"components.trainer.max_minutes": 0.0001, "training.patience": 0}
     best = toys.run_training(backbone, corpus, tmp_path, steps=3000, every=30, **limits)

@@ -90,9 +90,9 @@ class Run:
         )
 
     def steer(self, info: dict[str, Any]) -> None:
-        """Rewrite the scores that spaCy's loop remembers, so that its patience runs out when this run ends."""
-        offset = self.trainer.step - info["step"]
-        info["checkpoints"][:] = [(self.best["score"], -math.inf if self.finished else self._last_gain - offset)]
+        """Rewrite the scores that spaCy's loop remembers, so that its patience runs out when this run ends, and never
+        between two evaluations, where the last steps would be lost."""
+        info["checkpoints"][:] = [(self.best["score"], -math.inf if self.finished else math.inf)]
 
 
 def _head_scores(nlp: Language, scores: dict[str, float]) -> dict[str, float]:
