@@ -6,6 +6,7 @@ system.seed: 1
 training.max_steps: 10000
 training.eval_frequency: 1000
 components.trainer.learn_rate: 0.0002
+components.trainer.max_minutes: 95
 corpora.train.boosts.sst2: 1.7
 corpora.train.boosts.more_opinions: 1.7
 corpora.train.boosts.qqp: 1.9
