@@ -4,10 +4,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import venv
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -88,12 +90,21 @@ def running_rows(nlp: Language, stock: Language, backbone: str, inputs: Inputs) 
         # A bare encoder would cut an article short.
         rates = median_rates({name: job for name, job in jobs.items() if (name, kind) != (STACK, "articles")}, texts)
         yield from rows_against(f"nlp.pipe, {kind}", {k: r / N_TASKS if k == STACK else r for k, r in rates.items()})
-    seconds = np.array([[timed(lambda: each(text)) for each in (nlp, stock)] for text in sentences[::4]])  # noqa: B023
-    for percentile in (50, 99):
-        ours, theirs = 1000 * np.percentile(seconds, percentile, axis=0)
-        yield Row(f"nlp(text), percentile {percentile}", STOCK, ours, theirs, "ms")
+    yield from latency_rows(nlp, stock, sentences[::4])
     jobs = {"ours": lambda pairs: list(compare_many(nlp, pairs)), "two CrossEncoders": cross_encoders(backbone)}
     yield from rows_against("compare_many", median_rates(jobs, inputs.pairs[:1800]))
+
+
+def latency_rows(nlp: Language, stock: Language, texts: Sequence[str]) -> Iterator[Row]:
+    """They take turns of many texts with a pause between, because each one's threads spin for a while after it."""
+    seconds: dict[Language, list[float]] = {nlp: [], stock: []}
+    for turn in minibatch(texts, 150):
+        for pipeline, own in seconds.items():
+            time.sleep(0.3)
+            own += [timed(partial(pipeline, text)) for text in turn]
+    for percentile in (50, 99):
+        ours, theirs = 1000 * np.percentile(list(seconds.values()), percentile, axis=1)
+        yield Row(f"nlp(text), percentile {percentile}", STOCK, ours, theirs, "ms")
 
 
 def against_encoder(what: str, nlp: Language, job: Callable[[], object]) -> Row:
