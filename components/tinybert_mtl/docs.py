@@ -54,10 +54,10 @@ def in_fixed_order(texts: Iterable[Doc | Span]) -> list[Doc | Span]:
 
 def pair_boundary(doc: Doc) -> int | None:
     """The index of the mark before a pair's second text; None for a single text, even one with stray marks."""
-    if len(doc) < 2 or doc[0].orth not in _KIND_OF_MARK:
+    if len(doc) < 2 or (mark := doc[0].orth) not in _KIND_OF_MARK:
         return None
-    (marks,) = (doc.to_array(ORTH) == doc[0].orth).nonzero()
-    return int(marks[1]) if len(marks) == 2 else None
+    orths = doc.to_array(ORTH).tolist()
+    return orths.index(mark, 1) if orths.count(mark) == 2 else None
 
 
 def doc_kind(doc: Doc) -> Literal["text"] | PairKind:

@@ -11,7 +11,7 @@ from thinc.api import Model
 
 import toys
 from tinybert_mtl.docs import make_pair, value_key
-from tinybert_mtl.heads import networks
+from tinybert_mtl.heads import biluo, networks
 from tinybert_mtl.heads.biluo import PREFIXES, best_tags
 from tinybert_mtl.heads.losses import cross_entropy
 
@@ -119,8 +119,8 @@ def test_gradients_match_finite_differences(nlp, build):
             assert slope == pytest.approx(d_rows[index], abs=0.02)
 
 
-@given(st.lists(st.integers(1, 3), min_size=1, max_size=3), st.integers(0, 1000))
-def test_decoding_finds_the_best_valid_tags(lengths, seed):
+@given(st.lists(st.integers(1, 3), min_size=1, max_size=3), st.integers(0, 1000), st.sampled_from([0, 2, 3]))
+def test_decoding_finds_the_best_valid_tags(lengths, seed, outside):
     names = ["O", *(f"{prefix}-{kind}" for kind in "XY" for prefix in PREFIXES)]
 
     def is_valid(tags):
@@ -130,10 +130,22 @@ def test_decoding_finds_the_best_valid_tags(lengths, seed):
     sequences = [np.random.default_rng([seed, i]).normal(size=(length, 9)) for i, length in enumerate(lengths)]
     expected = []
     for logits in sequences:
+        logits[len(logits) // 2, 0] += outside
         candidates = filter(is_valid, itertools.product(range(9), repeat=len(logits)))
         expected += max((logits[range(len(logits)), tags].sum(), tags) for tags in candidates)[1]
     starts = np.array([i == 0 for length in lengths for i in range(length)])
     assert best_tags(np.vstack(sequences), starts).tolist() == expected
+
+
+def test_a_long_text_is_searched_in_parts_with_the_same_result(monkeypatch):
+    logits = np.random.default_rng(0).normal(size=(5000, 9))
+    logits[:, 0] += 2
+    starts = np.arange(5000) == 0
+    whole = best_tags(logits, starts, np.zeros((10, 10)))
+    searched, search = [], biluo.viterbi
+    monkeypatch.setattr(biluo, "viterbi", lambda *given: searched.extend(given[1]) or search(*given))
+    assert best_tags(logits, starts).tolist() == whole.tolist()
+    assert 0 < max(searched) < 200
 
 
 @pytest.mark.parametrize(

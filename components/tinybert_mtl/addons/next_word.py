@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 from ..heads.add_on import AddOn
 from ..heads.textcat import Prediction
 from ..heads.voting import ballots, fit_votes
+from ..pipes import first_pipe
 from .language_model import Blank, LanguageModel, Words
 
 DEFAULT_CHECKPOINT = "FacebookAI/roberta-base"
@@ -87,7 +88,7 @@ def _blank(text: str) -> Blank:
 
 
 def predictor_of(nlp: Language) -> WordPredictor:
-    pipe = next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, WordPredictor)), None)
+    pipe = first_pipe(nlp, WordPredictor)
     if pipe is None:
         raise ValueError(
             f"None of the enabled pipes {nlp.pipe_names} predicts words. Add an `mtl_next_word` pipe, or name a "

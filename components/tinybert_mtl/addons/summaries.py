@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 
 from ..extras import import_extra
 from ..heads.add_on import AddOn
+from ..pipes import first_pipe
 from .abstractive import Writer
 from .extractive import NEWS, best_sentences, fit_salience, sentences
 from .vectors import encoded
@@ -63,13 +64,9 @@ def _joined(spans: Iterable[Any]) -> str:
     return " ".join(span.text.strip() for span in spans)
 
 
-def summarizer_of(nlp: Language) -> Summarizer | None:
-    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Summarizer)), None)
-
-
 def ensure_summarizer(nlp: Language) -> Summarizer:
     """An extractive one needs no training, so any pipeline can be given one."""
-    return summarizer_of(nlp) or nlp.add_pipe("mtl_summary", "summary")  # type: ignore[return-value]
+    return first_pipe(nlp, Summarizer) or nlp.add_pipe("mtl_summary", "summary")  # type: ignore[return-value]
 
 
 def summarize(nlp: Language, text: str, *, n_sentences: int | None = None) -> str | None:
@@ -83,7 +80,7 @@ def summarize(nlp: Language, text: str, *, n_sentences: int | None = None) -> st
 
 def summarize_many(nlp: Language, texts: Iterable[str], *, n_sentences: int | None = None) -> Iterator[str | None]:
     """Like `summarize` for many texts: lazy, batched, and in input order."""
-    pipe = summarizer_of(nlp)
+    pipe = first_pipe(nlp, Summarizer)
     check_length(n_sentences, is_abstractive=isinstance(pipe, AbstractiveSummarizer))
     if isinstance(pipe, AbstractiveSummarizer):
         return map(pipe.read, pipe.pipe(map(nlp.make_doc, texts)))

@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +25,6 @@ def annotate(
     """
     from ..jobs.annotate import all_results, annotate_file
 
-    gc.set_threshold(50_000)  # rows and results hold no cycles, and searching them for some is a waste
     tally = annotate_file(
         path,
         output,

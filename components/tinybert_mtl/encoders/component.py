@@ -15,6 +15,7 @@ from thinc.api import Model, Optimizer
 
 from ..docs import batch_docs
 from ..formats import FORMAT, Versioned
+from ..pipes import first_pipe
 from .engine import Channel, Engine, Reading
 from .lexicon import lexicon_of
 from .listener import SUMMARY, Encoded, Listener
@@ -152,7 +153,7 @@ def _similarity(doc: Doc, other: Any) -> float:
 
 
 def encoder_of(nlp: Language) -> Encoder | None:
-    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Encoder)), None)
+    return first_pipe(nlp, Encoder)
 
 
 def library_requirement(extra: str = "") -> str:

@@ -59,7 +59,7 @@ class Spelling(NamedTuple):
 
 def is_visible(word: str) -> bool:
     """A character that this Python does not know yet may be a new emoji."""
-    return any(category == "Cn" or category[0] not in "CZM" for category in map(unicodedata.category, word))
+    return word.isalnum() or any(kind == "Cn" or kind[0] not in "CZM" for kind in map(unicodedata.category, word))
 
 
 def _character(character: str) -> int:

@@ -43,10 +43,21 @@ def best_tags(logits: np.ndarray, starts: np.ndarray, transitions: np.ndarray | 
     valid[1:] = np.where(starts[1:], valid[1:] & may_end[tags[:-1]], follows[tags[:-1], tags[1:]])
     if valid.all() and may_end[tags[-1]]:
         return tags
+    # The search takes a step for each token of the longest sequence, so long ones are cut where that loses nothing.
+    sequences = (starts | _surely_outside(logits)).cumsum() - 1
     (broken,) = (~valid).nonzero()
     rows = np.isin(sequences, [*sequences[broken], *sequences[broken - 1], sequences[-1]])
     tags[rows] = viterbi(logits[rows], np.unique_counts(sequences[rows]).counts, penalties)
     return tags
+
+
+def _surely_outside(logits: np.ndarray) -> np.ndarray:
+    """Tokens that gain more by being outside than it costs to end an entity before them and begin one after."""
+    begin, inside, last, unit = (logits[:, 1 + i :: len(PREFIXES)] for i in range(len(PREFIXES)))
+    gains = logits[:, 0] - logits[:, 1:].max(axis=1)
+    gains[1:] -= np.maximum(begin - unit, inside - last).max(axis=1, initial=0)[:-1]
+    gains[:-1] -= np.maximum(inside - begin, last - unit).max(axis=1, initial=0)[1:]
+    return gains > 0
 
 
 def entities(tags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

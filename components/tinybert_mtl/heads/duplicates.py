@@ -2,21 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from spacy.language import Language
 
 from ..docs import without_marks
+from ..garbage import rare_collections
 from .base import Head
 from .comparison import compare_many
 from .running import run_encoder
 
 # Neighbours further apart than this are not worth a pass of the pair head.
 _MIN_COSINE = 0.6
+# A text stands in several pairs, and need not be tokenised for each.
+_MAX_KEPT_DOCS = 10_000
 
 Progress = Callable[..., Iterable]
 
 
+@rare_collections()
 def find_duplicates(
     nlp: Language,
     texts: Iterable[str],
@@ -50,7 +55,8 @@ def find_duplicates(
             copies[key].append(index)
             distinct += [text] * (len(copies[key]) == 1)
     candidates = _near_pairs(nlp, pipe, distinct, n_candidates, progress)
-    results = compare_many(nlp, ((distinct[a], distinct[b]) for a, b in candidates))
+    tokens = lru_cache(_MAX_KEPT_DOCS)(nlp.make_doc)
+    results = compare_many(nlp, ((tokens(distinct[a]), tokens(distinct[b])) for a, b in candidates))
     scores = [getattr(result, head) or 0.0 for result in progress(results, total=len(candidates), desc="confirming")]
     indices = list(copies.values())
     groups = (

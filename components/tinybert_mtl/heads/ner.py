@@ -79,7 +79,7 @@ class EntityTagger(Head):
         for row in (~scores.read).nonzero()[0]:
             breaks[row] |= docs[doc_of[row]][int(row - doc_starts[doc_of[row]])].text.count("\n") > 1
         (rows,) = scores.read.nonzero()
-        starts = np.diff(breaks.cumsum()[rows], prepend=0) > 0
+        starts = breaks if len(rows) == len(breaks) else np.diff(breaks.cumsum()[rows], prepend=0) > 0
         first, last, kinds = entities(best_tags(scores.logits[rows], starts, self.model.transitions))
         owners = doc_of[rows[first]]
         table = np.column_stack([owners, rows[first] - doc_starts[owners], rows[last] + 1 - doc_starts[owners], kinds])

@@ -17,6 +17,7 @@ from ..encoders.backbone import public_name, resolve_backbone
 from ..encoders.component import Encoder, library_requirement
 from ..heads.add_on import AddOn
 from ..heads.answers import answer_head
+from ..pipes import first_pipe
 from ..training.recipe import Recipe
 from .annotate import Loaded
 from .pipelines import load_pipeline
@@ -104,7 +105,7 @@ def _bare_encoder(backbone: str) -> Language:
 
 def _topic_finder(nlp: Language, task: Task) -> TopicFinder:
     """The pipeline's own, or one with a topic for each keyword of the task."""
-    if finder := next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, TopicFinder)), None):
+    if finder := first_pipe(nlp, TopicFinder):
         return finder
     records = read_labelled(task, task.train).records
     n_keywords = len({record.labels["topic"] for record in records})

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from ..data.sources import Item, Source, open_source
 from ..data.text import STANDARD_INPUT
+from ..garbage import rare_collections
 from ..outputs.results import ERROR, Entry, Layout, result_shapes
 from ..outputs.tables import XLSX_MAX_CELL, XLSX_MAX_ROWS, json_safe, xlsx_limit_error
 from ..outputs.target import Target
@@ -43,6 +44,7 @@ class Tally:
             yield entry
 
 
+@rare_collections()
 def annotate_file(
     path: Path,
     output: Path | None,

@@ -1,16 +1,18 @@
 """One training run: resuming it, keeping its best model, and ending it."""
 
-import gc
 import math
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 
+from ..garbage import rare_collections
 from ..heads.running import heads_of
+from ..pipes import first_pipe
 from . import state
 from .checkpoints import RunFolder, fingerprint, load_weights
-from .trainer import trainer_of
+from .trainer import Trainer
 
 
 class Run:
@@ -18,7 +20,7 @@ class Run:
     evaluations on the same steps as in a run that never stopped."""
 
     def __init__(self, nlp: Language, output: Path) -> None:
-        trainer = trainer_of(nlp)
+        trainer = first_pipe(nlp, Trainer)
         if trainer is None:
             raise ValueError("tinybert_mtl.RunLogger.v1 needs an `mtl_trainer` pipe at the end of the pipeline.")
         self.trainer, self._nlp = trainer, nlp
@@ -29,9 +31,9 @@ class Run:
                 f"({self._training['eval_frequency']}), or the last steps would never be saved."
             )
         self.folder = RunFolder(output, fingerprint(nlp))
-        # Full collections walk every Doc of the shards in memory, which took a third of LiteMuL's training time.
-        self._gc_thresholds = gc.get_threshold()
-        gc.set_threshold(*self._gc_thresholds[:2], 1000)
+        self._open = ExitStack()
+        self._open.callback(self.folder.close)
+        self._open.enter_context(rare_collections())
         summary = self.folder.summary()
         self.finished = bool(summary and summary["finished"])
         self.history: list[dict[str, Any]] = []
@@ -48,8 +50,7 @@ class Run:
             trainer.schedule.restart(**{key: self.history[-1][key] for key in ("step", "seconds", "last_step")})
 
     def close(self) -> None:
-        self.folder.close()
-        gc.set_threshold(*self._gc_thresholds)
+        self._open.close()
 
     @property
     def best(self) -> dict[str, Any]:

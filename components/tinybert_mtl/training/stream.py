@@ -15,8 +15,9 @@ from ..data.sampling import Mixture, Position, equal_batches, sampling_shares
 from ..encoders.component import encoder_of
 from ..heads.objectives import Imitation
 from ..heads.running import heads_of
+from ..pipes import first_pipe
 from .teachers import add_labels, open_lessons
-from .trainer import POSITION, trainer_of
+from .trainer import POSITION, Trainer
 
 Reader = Callable[[Language], Iterable[Example]]
 
@@ -66,7 +67,7 @@ def make_equal_reader(path: str, sets: list[str], rows: int, seed: int = 0) -> R
 
 
 def _start(nlp: Language) -> Position:
-    return trainer.position if (trainer := trainer_of(nlp)) else (0, 0)
+    return trainer.position if (trainer := first_pipe(nlp, Trainer)) else (0, 0)
 
 
 def _with_positions(batches: Iterable[tuple[Position, list[Example]]]) -> Iterator[Example]:

@@ -157,10 +157,6 @@ class Trainer(TrainablePipe):
             sgd.learn_rate = self._head_rate * self.schedule.rate_factor(self.step + 1)
 
 
-def trainer_of(nlp: Language) -> Trainer | None:
-    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, Trainer)), None)
-
-
 @Language.factory(
     "mtl_trainer",
     default_config={
