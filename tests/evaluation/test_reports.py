@@ -10,7 +10,8 @@ from scipy.stats import pearsonr
 import toys
 from tinybert_mtl.data.records import Record
 from tinybert_mtl.data.tables import read_columns
-from tinybert_mtl.evaluation.assessment import NOTHING, assess
+from tinybert_mtl.evaluation.assess import assess
+from tinybert_mtl.evaluation.assessment import NOTHING
 from tinybert_mtl.evaluation.behaviours import check_behaviours
 from tinybert_mtl.evaluation.confidence import Choices
 from tinybert_mtl.evaluation.significance import Tally, pearson_tally

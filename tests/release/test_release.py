@@ -13,7 +13,7 @@ from spacy.cli.package import package
 
 import toys
 from tinybert_mtl.data.corpus import Corpus
-from tinybert_mtl.evaluation.assessment import assess_corpus
+from tinybert_mtl.evaluation.assess import assess_corpus
 from tinybert_mtl.release.wheel import package_pipeline
 
 # Fails on any use of the network.

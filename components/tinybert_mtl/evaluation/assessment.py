@@ -1,36 +1,27 @@
 """One head on one set: its scores, a table by label, and its mistakes."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from spacy.language import Language
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..data.augment import plain_example
-from ..data.corpus import Corpus
-from ..data.records import Record, Slot
-from ..data.shipped import ARTICLES
-from ..docs import doc_texts, has_same_tokens, words_and_spaces
-from ..heads.base import Head
-from ..heads.graded import Graded
+from ..data.records import Record
+from ..docs import doc_texts, has_same_tokens
 from ..heads.ner import EntityTagger
 from ..heads.per_label import label_scores, macro_f
 from ..heads.regressor import Regressor
-from ..heads.running import Annotator, heads_of
-from ..heads.tagger import Tagger
 from ..heads.textcat import TextClassifier
 from .confidence import Choices
+from .mistakes import Marks, mistake
 from .scores import Score, measure_of
 from .significance import Tally, f_score, pearson_tally, recall
 
-Marks = set[tuple[str, Hashable]]
 NOTHING = "(none)"
 
 
@@ -126,10 +117,10 @@ class Assessment:
                 )
                 where = {"line": line, **dict(zip(("text", "text2"), texts, strict=False))}
                 found.append({**where, "gold": gold, "predicted": predicted, "severity": severity})
-        return sorted(found, key=lambda mistake: -mistake["severity"])
+        return sorted(found, key=lambda row: -row["severity"])
 
     def _mistake(self, i: int) -> tuple[float, Any, Any]:
-        return _mistake(self.head, self.examples[i], *(self._marks[i] if self._marks else (set(), set())))
+        return mistake(self.head, self.examples[i], *(self._marks[i] if self._marks else (set(), set())))
 
     def by_example(self) -> np.ndarray:
         """Higher is better: the negative squared error, or the negative number of mistakes."""
@@ -168,76 +159,3 @@ class GradedAssessment(Assessment):
 
     def by_example(self) -> np.ndarray:
         return self.tally.rows[:, 0]
-
-
-def _assessment(data: str, head: Annotator, examples: list[Example], records: list[Record] | None = None) -> Assessment:
-    return (GradedAssessment if isinstance(head, Graded) else Assessment)(data, head, examples, records)
-
-
-def gold_slot(head: Annotator) -> Slot:
-    if isinstance(head, Graded):
-        return "reference"
-    if isinstance(head, Tagger) and head.cfg["owns"]:
-        return "pos" if head.cfg["owns"] == "token.pos" else "tag"
-    return "spans" if isinstance(head, EntityTagger) else "named_cats" if isinstance(head, TextClassifier) else "value"
-
-
-def assess(nlp: Language, head: Annotator, records: Sequence[Record], data: str) -> Assessment:
-    """Token tasks are scored on the file's own tokens."""
-    record_of = {plain_example(record.to_doc(nlp, {head.name: gold_slot(head)})): record for record in records}
-    _annotate(nlp, record_of)
-    examples = [example for example, _ in head.labelled(record_of)]
-    if not examples:
-        raise ValueError(f"No row of {data} has a label for '{head.name}'.")
-    return _assessment(data, head, examples, [record_of[example] for example in examples])
-
-
-def assess_corpus(
-    nlp: Language, corpus: Corpus, split: str = "test", sets: Sequence[str] | None = None
-) -> Iterator[Assessment]:
-    """Each head on each set that has labels for it. Token tasks are scored on the data's own tokens; whole articles go
-    in as raw text."""
-    for name in corpus.sizes(split, sets):
-        yield from assess_docs(nlp, corpus.docs(split, name, nlp.vocab), name)
-
-
-def assess_docs(nlp: Language, golds: Iterable[Doc], data: str, heads: Sequence[str] = ()) -> Iterator[Assessment]:
-    """Each head, or each of `heads`, that the gold docs have labels for."""
-    examples = [
-        Example(nlp.make_doc(gold.text) if data == ARTICLES else Doc(nlp.vocab, *words_and_spaces(gold)), gold)
-        for gold in golds
-    ]
-    chosen = [head for head in heads_of(nlp) if head.name in heads or not heads]
-    labelled = {head: [example for example, _ in head.labelled(examples)] for head in chosen}
-    _annotate(nlp, examples if any(labelled.values()) else ())
-    yield from (_assessment(data, head, own) for head, own in labelled.items() if own)
-
-
-def _annotate(nlp: Language, examples: Iterable[Example]) -> None:
-    for doc in nlp.pipe(example.predicted for example in examples):
-        doc.tensor = doc.tensor[:0].copy()  # a large set's vectors would take gigabytes
-
-
-def _mistake(head: Head, example: Example, found: Marks, wanted_marks: Marks) -> tuple[float, Any, Any]:
-    """How bad it is (0 if it is none), then the gold and the prediction where they differ."""
-    predicted, gold = example.predicted, example.reference
-    if isinstance(head, Regressor):
-        value, wanted = head.read(predicted) or 0.0, head.read(gold) or 0.0
-        return round(abs(value - wanted), 4), wanted, round(value, 4)
-    if found == wanted_marks:
-        return 0, None, None
-    if isinstance(head, TextClassifier):
-        probabilities = head.probabilities(predicted) or {}
-        errors = [
-            abs(probabilities.get(label, 0.0) - ((label, None) in wanted_marks)) for label, _ in found ^ wanted_marks
-        ]
-        gold_labels, labels = ("; ".join(sorted(label for label, _ in marks)) for marks in (wanted_marks, found))
-        return round(sum(errors) / 2, 4), gold_labels, labels
-    return len(found ^ wanted_marks), _words(gold, wanted_marks - found), _words(gold, found - wanted_marks)
-
-
-def _words(doc: Doc, marks: set[tuple[str, Any]]) -> str:
-    """Marks count characters without white space."""
-    positions = [token.idx + i for token in doc if not token.is_space for i in range(len(token))]
-    text, extents = doc.text, sorted((extent, label) for label, extent in marks)
-    return "; ".join(f"{text[positions[start] : positions[end - 1] + 1]} ({label})" for (start, end), label in extents)

@@ -13,7 +13,8 @@ from ..data.corpus import Corpus
 from ..data.records import text_key
 from ..data.tasks import Task
 from ..docs import doc_texts
-from ..evaluation.assessment import Assessment, assess_docs, gold_slot
+from ..evaluation.assess import assess_docs, gold_slot
+from ..evaluation.assessment import Assessment
 from ..evaluation.contest import verdict
 from ..heads.combining import Method
 from ..heads.running import heads_of

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data.tasks import Task
-from ..evaluation.assessment import Assessment, assess
+from ..evaluation.assess import assess
+from ..evaluation.assessment import Assessment
 from ..outputs.results import Entry, Layout
 from ..outputs.target import Target
 from ..reports.evaluation import report_evaluation

@@ -10,7 +10,7 @@ from ..data.own import OwnTask, load_tasks
 from ..data.splits import sample
 from ..data.tasks import ADD_ON_KINDS, GRADED_KINDS, Task, as_name
 from ..encoders.backbone import public_name
-from ..evaluation.assessment import assess
+from ..evaluation.assess import assess
 from ..evaluation.contest import verdict
 from ..heads.answers import AnswerFinder
 from ..heads.combining import Method

@@ -13,7 +13,8 @@ from ..data.corpus import write_corpus
 from ..data.own import OwnTask, load_tasks
 from ..data.tasks import Task
 from ..distillation.teach import teach
-from ..evaluation.assessment import Assessment, assess
+from ..evaluation.assess import assess
+from ..evaluation.assessment import Assessment
 from ..evaluation.baseline import baseline_scores
 from ..heads.base import Head
 from ..release.export import to_int8_on_corpus

@@ -13,7 +13,7 @@ from spacy.language import Language
 from ..data.corpus import Corpus
 from ..data.tagging import CONLL_TAGS
 from ..docs import words_and_spaces
-from ..evaluation.assessment import assess_corpus
+from ..evaluation.assess import assess_corpus
 from ..reports import plots
 from ..reports.page import Section, Table
 from .costs import megabytes

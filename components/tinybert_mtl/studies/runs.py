@@ -16,7 +16,8 @@ from thinc.api import Config
 
 from ..data.corpus import Corpus
 from ..encoders.component import encoder_of
-from ..evaluation.assessment import Assessment, assess_corpus
+from ..evaluation.assess import assess_corpus
+from ..evaluation.assessment import Assessment
 from ..evaluation.behaviours import check_behaviours
 from ..evaluation.scores import Score
 from ..evaluation.significance import Tally
