@@ -50,12 +50,15 @@ def test_windows_that_share_a_row_do_not_see_each_other(family):
     engine = nlp.get_pipe("transformer").engine
     engine.bf16 = False
     docs = [*map(nlp.make_doc, ["the film", "a bad book", "good"])]
-    windows, apart = engine.plan([*docs, make_pair(nlp.vocab, *docs[1:])])
-    packed = list(windows.packed_batches(512))
-    assert sum(len(batch.ids) for batch in packed) < sum(len(batch.ids) for batch in apart)
-    pooled = [windows.pool(batches, engine.run(batches, embeddings=False), engine.width) for batches in (packed, apart)]
-    for rows in (windows.token_rows, windows.summary_rows):
-        np.testing.assert_allclose(*(np.concatenate(rows(states)) for states in pooled), atol=1e-4)
+    docs.append(make_pair(nlp.vocab, *docs[1:]))
+    windows, _ = engine.plan(docs)
+    (packed,) = windows.packed_batches(512)
+    assert len(packed.ids) == 1
+    together = windows.pool([packed], engine.run([packed], embeddings=False), engine.width)
+    channels = {"tokens": windows.token_rows(together), "summary": windows.summary_rows(together)}
+    for i, doc in enumerate(docs):
+        for channel, (alone,) in engine.submit([doc], list(channels))().items():
+            np.testing.assert_allclose(channels[channel][i], alone, atol=1e-4)
 
 
 def test_it_learns_saves_and_exports(family, tmp_path):

@@ -90,3 +90,11 @@ def test_packed_batches_hold_every_piece_once_in_few_shapes_with_little_padding(
     assert len(places) > 0.9 * sum(batch.ids.size for batch in batches)
     assert {batch.ids.shape[1] for batch in batches} <= set(range(16, 129, 16))
     assert {len(batch.ids) for batch in batches} <= {1, 2, 4, 8, 16}
+
+
+@pytest.mark.parametrize(("lengths", "shape"), [([20, 19, 18, 18], (4, 22)), ([62, 30, 14, 14], (2, 64))])
+def test_training_packs_windows_only_if_their_lengths_differ_much(nlp, piecer, lengths, shape):
+    docs = [Doc(nlp.vocab, words=["the"] * length) for length in lengths]
+    (batch,) = Windows(docs, piecer, 128).tight_batches(2048)
+    assert batch.ids.shape == shape
+    assert batch.mask.sum() == sum(lengths) + 2 * len(lengths)

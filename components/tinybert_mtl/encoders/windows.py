@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -16,6 +16,9 @@ from .pieces import Piecer
 _OPS = NumpyOps()
 # Longer rows leave smaller gaps, but attention takes time with the square of a row's length.
 _PACKED_ROW = 64
+_WORTH_PACKING = 0.8
+Row = list[list[int]]
+"""Some windows, each as the indices of its pieces."""
 
 
 class Batch(NamedTuple):
@@ -81,6 +84,18 @@ def _padded(length: int) -> int:
     return -(-length // step) * step
 
 
+def _by_length(rows: list[Row], max_pieces: int) -> list[tuple[list[Row], int]]:
+    """Groups of at most `max_pieces` with their padding, each with the length of its longest row."""
+    rows = sorted(rows, key=lambda row: -sum(map(len, row)))
+    groups, start = [], 0
+    while start < len(rows):
+        length = sum(map(len, rows[start]))
+        stop = start + max(max_pieces // length, 1)
+        groups.append((rows[start:stop], length))
+        start = stop
+    return groups
+
+
 class Windows:
     """The encoder's input for some docs, in windows of at most `size` pieces."""
 
@@ -127,14 +142,12 @@ class Windows:
         )
 
     def tight_batches(self, max_pieces: int) -> Iterator[Batch]:
-        """Windows of similar length together, each batch padded to its longest."""
-        windows = sorted(self._windows, key=len, reverse=True)
-        start = 0
-        while start < len(windows):
-            length = len(windows[start])
-            stop = start + max(max_pieces // length, 1)
-            yield self._batch([[window] for window in windows[start:stop]], length)
-            start = stop
+        """Rows of similar length together, each batch padded to its longest. Windows share rows if they differ so much
+        in length that this pays for the wider attention."""
+        apart = _by_length([[window] for window in self._windows], max_pieces)
+        packed = _by_length([row for _, row in self._packed_rows()], max_pieces)
+        n_apart, n_packed = (sum(len(rows) * length for rows, length in way) for way in (apart, packed))
+        return starmap(self._batch, packed if n_packed < _WORTH_PACKING * n_apart else apart)
 
     def packed_batches(self, max_pieces: int) -> Iterator[Batch]:
         """Batches with little padding and in few shapes, for a runtime that spends time and memory on each new one."""
@@ -147,7 +160,7 @@ class Windows:
                 yield self._batch(rows[start:stop], length)
                 start = stop
 
-    def _packed_rows(self) -> Iterator[tuple[int, list[list[int]]]]:
+    def _packed_rows(self) -> Iterator[tuple[int, Row]]:
         """Each row with its padded length, longest first. The longest window that still fits goes in next."""
         left = sorted(self._windows, key=len)
         n_left = sum(map(len, left))
@@ -160,7 +173,7 @@ class Windows:
             n_left -= length - room
             yield length, row
 
-    def _batch(self, rows: list[list[list[int]]], length: int) -> Batch:
+    def _batch(self, rows: list[Row], length: int) -> Batch:
         indices: list[int] = []
         places: list[int] = []
         for row in rows:
