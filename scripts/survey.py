@@ -16,7 +16,7 @@ from tinybert_mtl.encoders.backbone import resolve_backbone
 from tinybert_mtl.jobs.study import run_study
 from tinybert_mtl.training.recipe import Recipe
 
-BASE_ROWS, BASE_MINUTES, SMALL_MINUTES = 4000, 15, 30
+BASE_ROWS, BASE_MINUTES, SMALL_MINUTES = 4000, 15, 20
 WORK = Path("training/survey")
 
 
