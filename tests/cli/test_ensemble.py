@@ -10,10 +10,13 @@ from thinc.api import Model
 import toys
 from tinybert_mtl import compare
 from tinybert_mtl.data.corpus import Corpus
+from tinybert_mtl.data.tasks import Task
 from tinybert_mtl.distillation.teach import teach
+from tinybert_mtl.evaluation.assess import assess, assess_alike, assess_docs
 from tinybert_mtl.heads.combining import _forward_average
+from tinybert_mtl.jobs.gold import read_gold
 from tinybert_mtl.studies.runs import with_settings
-from tinybert_mtl.training.ensemble import fit, join
+from tinybert_mtl.training.ensemble import fit, join, without_idle
 
 
 def reviews(path, n, seed):
@@ -64,6 +67,29 @@ def test_a_study_of_trained_pipelines(studied, exported, tmp_path):
     assert "Scored on 60 rows." in output
     mixed = toys.command("study", folder / "train.csv", "--pipeline", exported, "--backbone", "x", "-o", tmp_path)
     assert "may have seen" in mixed[0]
+
+
+@pytest.mark.parametrize("method", ["mean", "vote", "stacking"])
+def test_a_saved_ensemble_scores_what_the_study_reported(studied, method):
+    folder, _ = studied
+    nlp = spacy.load(folder / f"out/ensemble_{method}")
+    scores = assess(nlp, *read_gold(nlp, Task(folder / "dev.csv"), {}), "dev").scores
+    assert scores == pytest.approx({row["measure"]: row["score"] for row in nlp.meta["scores"]}, abs=1e-3)
+
+
+def test_ensembles_are_scored_with_one_reading_of_the_texts(trained, nlp, monkeypatch):
+    ensembles = [join({"a": spacy.load(trained), "b": nlp}, method) for method in ("mean", "vote")]
+    golds = [example.reference for example in toys.examples(nlp)]
+    expected = list(assess_docs(ensembles[1], golds, "toys"))
+    monkeypatch.setattr(ensembles[1].get_pipe("transformer").engine, "submit", None)
+    assert len(expected) >= 4
+    for earlier in expected:
+        assert assess_alike(ensembles, earlier)[1].scores == pytest.approx(earlier.scores, abs=1e-3)
+
+
+def test_a_study_needs_rows_to_score_on(tmp_path):
+    few = reviews(tmp_path / "few.csv", 4, 0)
+    assert "too few rows" in toys.command("study", few, "--backbone", "a", "--backbone", "b", "-o", tmp_path / "x")[0]
 
 
 def test_an_ensemble_holds_its_members_and_packages(studied, tmp_path):
@@ -130,7 +156,11 @@ def test_the_weakest_member_loses_its_vote_and_labels_may_stand_in_any_order(bac
     toys.fit(weak, toys.examples(weak, "reviews"), 0)
     both = join({"weak": weak, "strong": nlp}, "vote")
     assert fit(both, both.get_pipe("sentiment"), toys.examples(both, "reviews")) == [0, 1]
-    assert both("the film is good")._.sentiment.label == "positive"
+    alone = without_idle(both, {"weak": weak, "strong": nlp})
+    assert alone.pipe_names == both.pipe_names
+    assert alone.get_pipe("transformer").engine.width == nlp.get_pipe("transformer").engine.width
+    assert alone("the film is good").cats == pytest.approx(both("the film is good").cats)
+    assert alone("the film is good")._.sentiment.label == "positive"
 
 
 def test_members_whose_labels_differ_are_refused_by_name(backbone, nlp):

@@ -32,22 +32,21 @@ def ensemble(
 ) -> None:
     """Combine trained pipelines into one, and say whether it beats the best of them."""
     from ..data.tasks import Task
-    from ..jobs.ensemble import build_ensemble
+    from ..jobs.ensemble import build_ensembles
 
     columns = tuple(text_columns or ()), tuple(pair_columns or ())
     fit_file, test_file = (
         Task(path, None, task, None, *columns, label_column, sheet=sheet) if path else None for path in (fit, test)
     )
-    results = build_ensemble(
+    results = build_ensembles(
         members,
-        output,
-        method=method.value,
+        {method.value: output},
         fit_file=fit_file,
         test_file=test_file,
         overwrite=overwrite,
         warn=partial(remark, warning=True),
     )
-    for result in results:
+    for result in results[method.value]:
         ((measure, score), *_), has_votes = result.ensemble.scores.items(), result.method == "vote"
         rows = [
             (name, own.scores[measure], result.votes[name] if has_votes else "") for name, own in result.members.items()

@@ -13,12 +13,12 @@ from ..data.corpus import Corpus
 from ..data.records import text_key
 from ..data.tasks import Task
 from ..docs import doc_texts
-from ..evaluation.assess import assess_docs, gold_slot
+from ..evaluation.assess import assess_alike, assess_docs, gold_slot
 from ..evaluation.assessment import Assessment
 from ..evaluation.contest import verdict
 from ..heads.combining import Method
 from ..heads.running import heads_of
-from ..training.ensemble import fit, join, method_for
+from ..training.ensemble import fit, join, method_for, without_idle
 from .gold import read_gold
 from .pipelines import check_output, corpus_behind, load_pipeline, own_meta, save_pipeline
 
@@ -38,49 +38,48 @@ class Combined(NamedTuple):
         return verdict(self.ensemble, self.members)
 
 
-def build_ensemble(
+def build_ensembles(
     names: Sequence[str],
-    output: Path,
+    outputs: Mapping[Method, Path],
     *,
-    method: Method,
     fit_file: Task | None = None,
     test_file: Task | None = None,
+    scored: Mapping[str, Sequence[Assessment]] | None = None,
     overwrite: bool,
     warn: Callable[[str], None],
-) -> list[Combined]:
-    """Without a file, the rows are those that the members' own training set aside."""
+) -> dict[Method, list[Combined]]:
+    """One for each method. Without a file, the rows are those that the members' own training set aside. `scored` has
+    each member's assessments on the test rows, if they are at hand."""
     if len(set(names)) < 2:
         raise ValueError("An ensemble needs at least two different pipelines.")
-    check_output(output, [*map(Path, names), *(task.train for task in (fit_file, test_file) if task)], overwrite)
+    for output in outputs.values():
+        check_output(output, [*map(Path, names), *(task.train for task in (fit_file, test_file) if task)], overwrite)
     members = {name: load_pipeline(name) for name in names}
     corpora = {name: corpus_behind(name, nlp) for name, nlp in members.items()}
-    nlp = join(members, method)
-    tests = _rows(nlp, test_file, corpora.values(), "test", "--test")
-    needs_fitting = any(method_for(head, method) != "mean" for head in heads_of(nlp))
-    fitting = _rows(nlp, fit_file, corpora.values(), "validation", "--fit") if needs_fitting else []
+    ensembles = {method: join(members, method) for method in outputs}
+    first = next(iter(ensembles.values()))
+    tests = _rows(first, test_file, corpora.values(), "test", "--test")
+    needs_fitting = any(method_for(head, method) != "mean" for head in heads_of(first) for method in outputs)
+    fitting = _rows(first, fit_file, corpora.values(), "validation", "--fit") if needs_fitting else []
     if unknown := [name for name, corpus in corpora.items() if corpus is None and (fit_file or test_file)]:
         warn(f"The training rows of {unknown} are not at hand. Make sure yourself that your files hold none of them.")
-    trained = _training_texts(corpora.values())
-    tested = {text_key(text) for doc in tests for text in doc_texts(doc)}
-    unseen = [
-        doc for doc in fitting if not any(key in trained or key in tested for key in map(text_key, doc_texts(doc)))
-    ]
+    seen = _training_texts(corpora.values()) | {text_key(text) for doc in tests for text in doc_texts(doc)}
+    unseen = [doc for doc in fitting if seen.isdisjoint(map(text_key, doc_texts(doc)))]
     if len(unseen) < len(fitting):
         warn(f"{len(fitting) - len(unseen):,} rows to fit on were dropped: they are training or test rows.")
-    votes = _fit_heads(nlp, method, unseen)
-    if idle := [name for i, name in enumerate(members) if not any(own[i] for own in votes.values())]:
-        kept = {name: member for name, member in members.items() if name not in idle}
-        nlp = join(kept, method)
-        _fit_heads(nlp, method, unseen)
-    results = []
-    for ours in assess_docs(nlp, tests, "test"):
-        name = ours.head.name
-        theirs = {key: next(assess_docs(member, tests, "test", [name])) for key, member in members.items()}
-        results.append(
-            Combined(method_for(ours.head, method), dict(zip(members, votes[name], strict=True)), ours, theirs)
-        )
-    _describe(nlp, members, output, results)
-    save_pipeline(nlp, output)
+    votes = {method: _fit_heads(nlp, method, unseen) for method, nlp in ensembles.items()}
+    shared = [head.name for head in heads_of(first)]
+    scored = scored or {name: list(assess_docs(member, tests, "test", shared)) for name, member in members.items()}
+    results: dict[Method, list[Combined]] = {method: [] for method in outputs}
+    for head in (earlier.head for earlier in scored[names[0]]):
+        theirs = {name: next(a for a in own if a.head.name == head.name) for name, own in scored.items()}
+        for method, ours in zip(outputs, assess_alike([*ensembles.values()], theirs[names[0]]), strict=True):
+            own_votes = dict(zip(members, votes[method][head.name], strict=True))
+            results[method].append(Combined(method_for(head, method), own_votes, ours, theirs))
+    for method, output in outputs.items():
+        nlp = without_idle(ensembles[method], members)
+        _describe(nlp, members, output, results[method])
+        save_pipeline(nlp, output)
     return results
 
 

@@ -11,17 +11,17 @@ from ..data.splits import sample
 from ..data.tasks import ADD_ON_KINDS, GRADED_KINDS, Task, as_name
 from ..encoders.backbone import public_name
 from ..evaluation.assess import assess
+from ..evaluation.assessment import Assessment
 from ..evaluation.contest import verdict
 from ..heads.answers import AnswerFinder
 from ..heads.combining import Method
-from ..heads.running import heads_of
 from ..reports.page import Section, write_report
 from ..studies.comparison import Entrant, sections
 from ..studies.costs import pipeline_cost
 from ..training.ensemble import method_for
 from ..training.recipe import Recipe
 from .add_ons import with_add_on
-from .ensemble import build_ensemble
+from .ensemble import Combined, build_ensembles
 from .gold import read_gold
 from .pipelines import check_output, load_pipeline, save_pipeline, work_folder
 from .train import OWN_PIPES, save_scored, task_files, train_encoder
@@ -51,32 +51,35 @@ def run_study(
         )
     if recipes and pipelines and not all(task.dev for task in tasks):
         raise ValueError("A trained pipeline may have seen any row of the training file. Give --dev to score on.")
-    models = {name: name for name in pipelines}
     for name in pipelines:
         for task in tasks:
             read_gold(load_pipeline(name), _scored_file(task), {})  # fail before the training, not after it
     own = load_tasks(tasks, OWN_PIPES) if recipes else []
     for loaded in own:
+        if not loaded.splits.test:
+            raise ValueError(f"The task '{loaded.name}' has too few rows to set some aside. Give --dev to score on.")
         if max_rows and max_rows < len(loaded.splits.train):
             loaded.splits = loaded.splits._replace(train=sample(loaded.splits.train, max_rows))
     if own:
         on_loaded(own)
-    trained: dict[str, str] = {}
+    folders: dict[str, str] = {}
+    scored: dict[str, list[Assessment]] = {}
     for recipe in recipes:
         name = public_name(recipe.backbone) + ", cleaned" * recipe.clean_tweets
-        folder = _own_folder(output, name, trained, tasks)
+        folder = _own_folder(output, name, folders, tasks)
         say(f"Training {name}.")
-        save_scored(train_encoder(tasks, own, folder, recipe), own, folder, with_config=True)
-        trained[name] = str(folder)
-    models |= trained
+        scored[name] = save_scored(train_encoder(tasks, own, folder, recipe), own, folder, with_config=True)
+        folders[name] = str(folder)
     remarks: dict[str, list[str]] = {task.name: [] for task in own}
-    if ensembles:
-        models |= _ensembles(list(trained.values()), output, remarks, say)
+    for method, (folder, results) in _ensembles(folders, scored, output, say).items() if ensembles else ():
+        folders[f"ensemble: {method}"] = str(folder)
+        scored[f"ensemble: {method}"] = [result.ensemble for result in results]
+        for result in results:
+            remarks[result.ensemble.head.name].append(f"{method.title()}: {result.verdict}")
     report = []
     for i, task in enumerate(tasks):
-        entrants = {
-            name: _enter(model, task, own[i] if name not in pipelines else None) for name, model in models.items()
-        }
+        entrants = {name: _enter(name, _assess(name, task)) for name in pipelines}
+        entrants |= {name: _enter(folder, scored[name][i]) for name, folder in folders.items()}
         title = own[i].name if own else next(iter(entrants.values())).assessment.head.name
         report += sections(title, entrants, remarks.get(title, []))
     write_report(output / "report.html", _TITLE, report)
@@ -119,7 +122,7 @@ def _add_on_study(
         folder = _own_folder(output, public_name(name), folders, tasks)
         save_pipeline(make(), folder)
         folders[name] = str(folder)
-        entrants[name] = _enter(folders[name], task, None, max_rows)
+        entrants[name] = _enter(folders[name], _assess(folders[name], task, max_rows))
     members = {name: entrants[public_name(name)].assessment for name in backbones}
     report = sections(str(task.kind), entrants, [verdict(entrants[_VOTE].assessment, members)] if with_vote else [])
     write_report(output / "report.html", _TITLE, report)
@@ -131,23 +134,24 @@ def _scored_file(task: Task) -> Task:
 
 
 def _ensembles(
-    members: list[str], output: Path, remarks: dict[str, list[str]], say: Callable[[str], None]
-) -> dict[str, str]:
-    heads = heads_of(load_pipeline(members[0]))
-    built = {}
-    for method in get_args(Method):
-        if any(method_for(head, method) == method for head in heads):
-            folder = output / f"ensemble_{method}"
-            for result in build_ensemble(members, folder, method=method, overwrite=True, warn=say):
-                remarks[result.ensemble.head.name].append(f"{method.title()}: {result.verdict}")
-            built[f"ensemble: {method}"] = str(folder)
-    return built
+    folders: Mapping[str, str], scored: Mapping[str, list[Assessment]], output: Path, say: Callable[[str], None]
+) -> dict[Method, tuple[Path, list[Combined]]]:
+    heads = [assessment.head for assessment in next(iter(scored.values()))]
+    methods = [method for method in get_args(Method) if any(method_for(head, method) == method for head in heads)]
+    outputs = {method: output / f"ensemble_{method}" for method in methods}
+    by_folder = {folder: scored[name] for name, folder in folders.items()}
+    say("Combining them.")
+    built = build_ensembles(list(by_folder), outputs, scored=by_folder, overwrite=True, warn=say)
+    return {method: (outputs[method], results) for method, results in built.items()}
 
 
-def _enter(model: str, task: Task, own: OwnTask | None, max_rows: int | None = None) -> Entrant:
+def _assess(model: str, task: Task, max_rows: int | None = None) -> Assessment:
     nlp = load_pipeline(model)
-    head, records = (nlp.get_pipe(own.name), own.splits.test) if own else read_gold(nlp, _scored_file(task), {})
-    records = sample(records, max_rows) if max_rows else records
-    assessment = assess(nlp, head, records, task.train.name)  # type: ignore[arg-type]
-    cost = pipeline_cost(model, [record.texts for record in records], asks=isinstance(head, AnswerFinder))
-    return Entrant(assessment, cost, nlp.meta.get("steps"))
+    head, records = read_gold(nlp, _scored_file(task), {})
+    return assess(nlp, head, sample(records, max_rows) if max_rows else records, task.train.name)
+
+
+def _enter(model: str, assessment: Assessment) -> Entrant:
+    rows = [record.texts for record in assessment.records or ()]
+    cost = pipeline_cost(model, rows, asks=isinstance(assessment.head, AnswerFinder))
+    return Entrant(assessment, cost, assessment.head.nlp.meta.get("steps"))

@@ -20,7 +20,7 @@ from ..reports.page import Table
 
 Rows = Sequence[tuple[str, ...]]
 """Single texts, or pairs."""
-_MAX_ROWS, _MAX_CHARACTERS, _WARM_UP_SHARE = 1000, 200_000, 0.2
+_MAX_ROWS, _MAX_CHARACTERS, _MAX_SECONDS, _WARM_UP_SHARE = 1000, 200_000, 10, 0.1
 
 
 class Cost(NamedTuple):
@@ -75,15 +75,16 @@ def _run(load: Callable[[], Language], rows: Rows, asks: bool = False) -> tuple[
     before = psutil.Process().memory_info().rss
     nlp = load()
 
-    def count(part: Any) -> int:
+    def rate_on(part: Any) -> float:
+        start = time.perf_counter()
         read_pairs = answer_many if asks else compare_many
         results: Iterable[Any] = read_pairs(nlp, part) if len(rows[0]) == 2 else nlp.pipe(text for (text,) in part)
-        return sum(1 for _ in results)
+        return sum(1 for _ in results) / (time.perf_counter() - start)
 
     n_characters = sum(len(text) for row in rows for text in row)
     sample = rows[:: math.ceil(max(len(rows) / _MAX_ROWS, n_characters / _MAX_CHARACTERS))]
     n_warm_up = int(len(sample) * _WARM_UP_SHARE)
-    count(sample[:n_warm_up])
-    start = time.perf_counter()
-    rate = count(sample[n_warm_up:]) / (time.perf_counter() - start)
+    timed = sample[n_warm_up:]
+    expected_seconds = len(timed) / rate_on(sample[: n_warm_up or 1])
+    rate = rate_on(timed[:: math.ceil(expected_seconds / _MAX_SECONDS)])
     return nlp, round(rate) if rate >= 10 else rate, round((psutil.Process().memory_info().rss - before) / 1e6)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -99,6 +99,21 @@ def join(members: Mapping[str, Language], method: Method) -> Language:
     nlp.meta["backbone"] = joined.engine.backbone
     nlp.meta["requirements"] = sorted({line for member in pipelines for line in member.meta.get("requirements", ())})
     return nlp
+
+
+def without_idle(nlp: Language, members: Mapping[str, Language]) -> Language:
+    """The fitted ensemble `nlp`, less the members that have no vote in any head."""
+    combiners = {head.name: head.model.layers[1] for head in heads_of(nlp)}
+    has_say = np.any([combiner.attrs.get("votes", [1.0] * len(members)) for combiner in combiners.values()], axis=0)
+    if has_say.all():
+        return nlp
+    smaller = join(dict(compress(members.items(), has_say)), "vote")
+    for head in heads_of(smaller):
+        if head.name in combiners:
+            head.model.layers[1].attrs["votes"] = list(compress(combiners[head.name].attrs["votes"], has_say))
+        else:
+            smaller.remove_pipe(head.name)  # only the members that are left have it
+    return smaller
 
 
 def _listening_at(block: Any, start: int, stop: int) -> Any:

@@ -20,6 +20,8 @@ _PIECES_PER_CHARACTER = 0.3
 _PIECES_PER_MINUTE = 256_000
 _EVALUATIONS = 12
 _MIN_STEPS, _MAX_EPOCHS = 120, 5
+# With this many texts, most words recur, and a classifier learns much faster if their embeddings learn too.
+_MANY_TEXTS, _LEARNING_WORDS = 10_000, {"learn_rate": 1e-4, "word_factor": 15.0}
 
 
 def head_config(task: OwnTask, *, hidden: int = 0) -> dict[str, Any]:
@@ -68,6 +70,7 @@ def training_config(tasks: Sequence[OwnTask], recipe: Recipe, *, work: Path, min
         "clean_tweets": recipe.clean_tweets,
         **({"window": _ANSWER_WINDOW} if asks else {}),
     }
+    learns_words = all(task.kind == "textcat" and len(task.splits.train) >= _MANY_TEXTS for task in tasks)
     components = {
         "sentencizer": {"factory": "sentencizer"},
         "transformer": {
@@ -80,6 +83,7 @@ def training_config(tasks: Sequence[OwnTask], recipe: Recipe, *, work: Path, min
             "max_steps": "${training.max_steps}",
             "max_minutes": minutes,
             "gpu": recipe.gpu,
+            **(_LEARNING_WORDS if learns_words else {}),
         },
     }
     paths = {"backbone": recipe.backbone, "corpus": (work / "corpus").as_posix(), "output": work.as_posix()}
