@@ -16,7 +16,9 @@ from tinybert_mtl.encoders.backbone import resolve_backbone
 from tinybert_mtl.jobs.study import run_study
 from tinybert_mtl.training.recipe import Recipe
 
-BASE_ROWS, BASE_MINUTES, SMALL_MINUTES = 4000, 15, 20
+BASE_ROWS = 4000
+# For a base-size model and a small one. GMB's sentences are shorter than the tweets, and its tags are learnt sooner.
+MINUTES = {"corona": (15, 20), "gmb": (10, 8)}
 WORK = Path("training/survey")
 
 
@@ -49,7 +51,7 @@ def survey(data: str, base_models: str, small_models: str, gpu: str, minutes: st
                 Recipe(resolve_backbone(model.strip()), auto(minutes, float) or own, int(gpu))
                 for model in models.split(",")
             ]
-            for models, own in ((base_models, BASE_MINUTES), (small_models, SMALL_MINUTES))
+            for models, own in zip((base_models, small_models), MINUTES[name], strict=True)
         )
         cleaned = [Recipe(small[0].backbone, small[0].minutes, int(gpu), clean_tweets=True)] * (name == "corona")
         compare(f"{name}-base", task, base, max_rows=BASE_ROWS)
