@@ -17,8 +17,8 @@ from tinybert_mtl.jobs.study import run_study
 from tinybert_mtl.training.recipe import Recipe
 
 BASE_ROWS = 4000
-# For a base-size model and a small one. GMB's sentences are shorter than the tweets, and its tags are learnt sooner.
-MINUTES = {"corona": (15, 20), "gmb": (10, 8)}
+# For a base-size model and a small one. GMB's tags are learnt sooner than the tweets' classes.
+MINUTES = {"corona": (15, 30), "gmb": (15, 15)}
 WORK = Path("training/survey")
 
 

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from itertools import cycle, islice
 
 import numpy as np
 import pytest
@@ -11,7 +12,10 @@ from spacy.cli.debug_config import debug_config
 
 import toys
 from tinybert_mtl import compare
+from tinybert_mtl.data.own import load_tasks
+from tinybert_mtl.data.tasks import Task
 from tinybert_mtl.heads.losses import binary_cross_entropy
+from tinybert_mtl.training.recipe import Recipe, training_config
 from toys import command, json_lines, written
 
 ODD_LABEL = "${paths.corpus} <b>"
@@ -192,3 +196,16 @@ def test_binary_cross_entropy():
     loss, gradient = binary_cross_entropy(np.zeros((1, 3)), np.array([[1, 0, np.nan]]), np.array([2, 2, 2]))
     assert loss == pytest.approx(3 * np.log(2))
     np.testing.assert_allclose(gradient, [[-1, 0.5, 0]])
+
+
+@pytest.mark.parametrize(
+    ("kinds", "n_rows", "learns"),
+    [(["textcat"], 10_000, True), (["textcat"], 9_999, False), (["textcat", "regressor"], 10_000, False)],
+)
+def test_word_embeddings_learn_only_for_classifiers_of_many_texts(files, backbone, kinds, n_rows, learns):
+    columns = {"textcat": "thing", "regressor": "stars"}
+    tasks = load_tasks([Task(files / "reviews.csv", kind=kind, label_column=columns[kind]) for kind in kinds], [])
+    for task in tasks:
+        task.splits = task.splits._replace(train=list(islice(cycle(task.splits.train), n_rows)))
+    config = training_config(tasks, Recipe(str(backbone), 1), work=files, minutes=1)
+    assert (config["components"]["trainer"]["word_factor"] > 0) == learns
