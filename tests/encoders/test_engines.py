@@ -42,6 +42,36 @@ def test_tinyberts_shape_and_file_layout(tmp_path):
     assert len(int8.get_pipe("transformer").engine.to_bytes()) < 16e6
 
 
+@pytest.fixture(scope="module")
+def with_outlier(trained, tmp_path_factory):
+    """Exported from a model in which the first piece's inputs to the last layer dwarf all others."""
+    source = spacy.load(trained)
+    layer = source.get_pipe("transformer").engine.network.transformer.encoder.layer[-1]
+
+    def inflate(module, inputs, states):
+        return torch.where(states == states[:1, :1], states * 1000, states)
+
+    layer.intermediate.register_forward_hook(inflate)
+    folder = tmp_path_factory.mktemp("outlier")
+    to_int8(source, [example.predicted for example in toys.examples(source)]).to_disk(folder)
+    return folder, source
+
+
+def has_fixed_scales(nlp):
+    return b"FakeQuantize" in nlp.get_pipe("transformer").engine.to_bytes()
+
+
+def test_scales_are_fixed_only_where_that_keeps_the_vectors(with_outlier, nlp):
+    folder, source = with_outlier
+    int8 = spacy.load(folder)
+    assert has_fixed_scales(nlp)
+    assert not has_fixed_scales(int8)
+    texts = ["Anna Berg visits New York.", "good", "the film is bad " * 40]
+    for text, doc in zip(texts, int8.pipe(texts), strict=True):
+        assert np.corrcoef(source(text).tensor.ravel(), doc.tensor.ravel())[0, 1] > 0.99
+        np.testing.assert_allclose(int8(text).tensor, doc.tensor, atol=1e-4)
+
+
 def test_int8_is_right_on_x86_without_vnni(exported, nlp, tmp_path):
     text = "Anna Berg visits New York."
     code = "import numpy, spacy, sys; numpy.save(sys.argv[3], spacy.load(sys.argv[1])(sys.argv[2]).tensor)"

@@ -1,4 +1,4 @@
-"""The engine that ships: a statically quantised graph on OpenVINO."""
+"""The engine that ships: a quantised graph on OpenVINO."""
 
 import os
 import threading
@@ -83,6 +83,7 @@ class Int8Engine(WindowedEngine):
                     "NUM_STREAMS": 1 if alone else n_cores,
                     "INFERENCE_NUM_THREADS": min(n_cores, _MAX_THREADS_FOR_ONE_BATCH) if alone else n_cores,
                     "INFERENCE_PRECISION_HINT": "f32",
+                    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 32,  # for a graph without fixed scales
                     "ENABLE_CPU_PINNING": False,
                 }
                 graph = core.read_model(self._stored["network"], self._weights)

@@ -8,13 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import nncf
+import numpy as np
 import openvino
+import srsly
 import torch
 from spacy.tokens import Doc
 
 from .int8 import Int8Engine
 from .pytorch import TorchEngine
 from .torch_setup import quieten_transformers
+from .windowed import WindowedEngine
+from .windows import Batch
+
+# At 0.05 the joint pipeline loses next to nothing; at 0.12 a five-class model lost two points of accuracy.
+_MAX_DISTORTION, _CHECKED_BATCHES = 0.08, 12
+# Base-size encoders have outliers that put them far above the limit, and take minutes to calibrate.
+_MAX_WIDTH_FOR_FIXED_SCALES = 512
 
 
 class _Int8Table(torch.nn.Module):
@@ -31,28 +40,55 @@ class _Int8Table(torch.nn.Module):
 
 
 def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
-    """What an `Int8Engine` stores. Each layer's scale is fixed on the `calibration` docs."""
+    """What an `Int8Engine` stores. Each layer's scale is fixed on the `calibration` docs, unless that distorts the
+    vectors. Then only the weights are quantised, and the runtime finds a scale for every few inputs."""
     windows, _ = source.plan(calibration)
-    samples = [batch.inputs for batch in Int8Engine(source.window).batches(windows)]
+    batches = Int8Engine(source.window).batches(windows)
+    graph = _traced(source, batches[0])
+    nncf.disable_logging()
+    if source.width <= _MAX_WIDTH_FOR_FIXED_SCALES:
+        stored = _stored(source, _with_fixed_scales(graph.clone(), batches))
+        if _distortion(source, stored, batches[:: -(-len(batches) // _CHECKED_BATCHES)]) <= _MAX_DISTORTION:
+            return stored
+    return _stored(source, nncf.compress_weights(graph, mode=nncf.CompressWeightsMode.INT8_ASYM))
+
+
+def _traced(source: TorchEngine, example: Batch) -> openvino.Model:
     quieten_transformers()
     network = deepcopy(source.network).cpu().eval()
     network.transformer.set_input_embeddings(_Int8Table(network.transformer.get_input_embeddings().weight.detach()))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
-        graph = openvino.convert_model(
-            network, example_input=tuple(map(torch.from_numpy, samples[0])), input=[[-1, -1]] * 4
+        return openvino.convert_model(
+            network, example_input=tuple(map(torch.from_numpy, example.inputs)), input=[[-1, -1]] * 4
         )
-    nncf.disable_logging()
-    graph = nncf.quantize(
+
+
+def _with_fixed_scales(graph: openvino.Model, batches: Sequence[Batch]) -> openvino.Model:
+    return nncf.quantize(
         graph,
-        nncf.Dataset(samples),
-        subset_size=len(samples),
+        nncf.Dataset([batch.inputs for batch in batches]),
+        subset_size=len(batches),
         model_type=nncf.ModelType.TRANSFORMER,
         # Attention's own products are small; they run faster in floating point.
         ignored_scope=nncf.IgnoredScope(patterns=[".*aten::matmul.*"], validate=False),
         # 7-bit weights cannot saturate the 16-bit sums of x86 processors that lack VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
+
+
+def _distortion(source: TorchEngine, stored: dict[str, Any], batches: Sequence[Batch]) -> float:
+    """The error of the pieces' vectors, as a share of their spread."""
+
+    def vectors(engine: WindowedEngine) -> np.ndarray:
+        states = engine.run(batches, embeddings=False)
+        return np.concatenate([state[batch.mask] for state, batch in zip(states, batches, strict=True)])
+
+    exact, rounded = vectors(source), vectors(Int8Engine(source.window).from_bytes(srsly.msgpack_dumps(stored)))
+    return float(np.linalg.norm(rounded - exact) / np.linalg.norm(exact - exact.mean(axis=0)))
+
+
+def _stored(source: TorchEngine, graph: openvino.Model) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         xml = Path(scratch, "encoder.xml")
         openvino.save_model(graph, xml, compress_to_fp16=False)
