@@ -71,9 +71,10 @@ def run_study(
         scored[name] = save_scored(train_encoder(tasks, own, folder, recipe), own, folder, with_config=True)
         folders[name] = str(folder)
     remarks: dict[str, list[str]] = {task.name: [] for task in own}
-    for method, (folder, results) in _ensembles(folders, scored, output, say).items() if ensembles else ():
-        folders[f"ensemble: {method}"] = str(folder)
-        scored[f"ensemble: {method}"] = [result.ensemble for result in results]
+    built = _ensembles(folders, scored, output, say) if ensembles else {}
+    for method, (folder, results) in built.items():
+        name = f"ensemble: {method}"
+        folders[name], scored[name] = str(folder), [result.ensemble for result in results]
         for result in results:
             remarks[result.ensemble.head.name].append(f"{method.title()}: {result.verdict}")
     report = []
