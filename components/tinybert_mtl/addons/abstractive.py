@@ -21,7 +21,7 @@ class Writer(Pretrained):
 
         config = transformers.AutoConfig.from_pretrained(source)
         if config.is_encoder_decoder:
-            return transformers.AutoModelForSeq2SeqLM.from_pretrained(source)
+            return _with_quick_beams(transformers.AutoModelForSeq2SeqLM.from_pretrained(source))
         tokenizer = transformers.AutoTokenizer.from_pretrained(source)
         if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or tokenizer.sep_token_id is None:
             raise ValueError(f"{source} is a {config.model_type} model, which cannot be both encoder and decoder.")
@@ -35,7 +35,7 @@ class Writer(Pretrained):
             settings.decoder_start_token_id, settings.eos_token_id = tokenizer.cls_token_id, tokenizer.sep_token_id
             settings.pad_token_id = tokenizer.pad_token_id
         model.generation_config.no_repeat_ngram_size = 3
-        return model
+        return _with_quick_beams(model)
 
     @property
     def _task_settings(self) -> dict[str, Any]:
@@ -65,3 +65,14 @@ class Writer(Pretrained):
 
         written = dict(zip(long, by_length([rows[i] for i in long], _BATCH_PIECES, write), strict=True))
         return [written.get(i, text).strip() for i, text in enumerate(texts)]
+
+
+def _with_quick_beams(model: Any) -> Any:
+    model._reorder_cache = _reorder_beams  # the hook of transformers' beam search
+    return model
+
+
+def _reorder_beams(cache: Any, beams: Any) -> Any:
+    """A text's beams all attend to the same input, so its keys and values need not be copied at every step."""
+    cache.self_attention_cache.reorder_cache(beams)
+    return cache

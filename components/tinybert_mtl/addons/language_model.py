@@ -62,8 +62,6 @@ class LanguageModel(Pretrained):
 
     def candidates(self, blanks: Sequence[Blank], n: int) -> list[Words]:
         """For each blank, at least the `n` likeliest words with their probabilities."""
-        import torch
-
         room = self.max_pieces(_MAX_PIECES) - _MAX_WORD_PIECES - 3
         sides = [[b[-_MAX_CHARACTERS:].rstrip() for b, _ in blanks], [after[:_MAX_CHARACTERS] for _, after in blanks]]
         befores, afters = (self.tokenizer(texts, add_special_tokens=False)["input_ids"] for texts in sides)
@@ -77,8 +75,7 @@ class LanguageModel(Pretrained):
             for before, after in zip(befores, afters, strict=True):
                 kept = after[: max(room // 2, room - len(before))]
                 rows.append([*first, *before[len(kept) - room :], self.tokenizer.mask_token_id, *kept, *last])
-        with torch.inference_mode():
-            return by_length(rows, _BATCH_PIECES, lambda batch: search([rows[i] for i in batch], n))
+        return by_length(rows, _BATCH_PIECES, lambda batch: search([rows[i] for i in batch], n))
 
     def _padded(self, rows: list[list[int]]) -> tuple[Any, Any]:
         import torch

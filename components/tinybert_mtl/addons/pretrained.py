@@ -52,6 +52,7 @@ class Pretrained:
 
 def by_length(rows: Sequence[Sized], max_pieces: int, run: Callable[[list[int]], Sequence[Any]]) -> list[Any]:
     """Gives `run` the indices of rows of similar length, and returns its results in the order of the rows."""
+    import torch
 
     def batches() -> Iterator[list[int]]:
         order = sorted(range(len(rows)), key=lambda i: -len(rows[i]))
@@ -60,5 +61,6 @@ def by_length(rows: Sequence[Sized], max_pieces: int, run: Callable[[list[int]],
             yield order[:n]
             del order[:n]
 
-    results = {i: result for batch in batches() for i, result in zip(batch, run(batch), strict=True)}
+    with torch.inference_mode():
+        results = {i: result for batch in batches() for i, result in zip(batch, run(batch), strict=True)}
     return [results[i] for i in range(len(rows))]
