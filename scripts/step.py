@@ -15,7 +15,8 @@ from tinybert_mtl.data.shipped import build_corpus
 from tinybert_mtl.data.tagging import build_tagging_corpus
 from tinybert_mtl.jobs.pipelines import load_pipeline
 from tinybert_mtl.reports.evaluation import interval_text
-from tinybert_mtl.studies.runs import Evaluation, budget_settings, train_config, with_settings
+from tinybert_mtl.studies.runs import Evaluation
+from tinybert_mtl.training.configs import budget_settings, train_config, with_settings
 
 # The starter corpus is learnt in a few passes.
 STARTER_SHARE, STARTER_MINUTES = 0.06, 3.0

@@ -18,7 +18,8 @@ from tinybert_mtl.studies import ablation as ablation_study
 from tinybert_mtl.studies import litemul as litemul_study
 from tinybert_mtl.studies import paper as paper_study
 from tinybert_mtl.studies.costs import cost_table
-from tinybert_mtl.studies.runs import Evaluation, budget_settings, listed_arms, train_config, with_settings
+from tinybert_mtl.studies.runs import Evaluation
+from tinybert_mtl.training.configs import budget_settings, listed_arms, train_config, with_settings
 
 BERT_BASE = "google-bert/bert-base-uncased"
 # Ten minutes on two cores.

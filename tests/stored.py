@@ -14,7 +14,7 @@ import srsly
 import toys
 from tinybert_mtl.formats import FORMAT
 from tinybert_mtl.release.export import export
-from tinybert_mtl.studies.runs import train_config, with_settings
+from tinybert_mtl.training.configs import train_config, with_settings
 from tinybert_mtl.training.ensemble import join
 
 SAMPLES = Path(__file__).resolve().parent / "samples"

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from .addons.next_word import next_words, next_words_many
     from .addons.summaries import summarize, summarize_many
     from .addons.topics import Topic, fit_topics
-    from .heads.answers import Answer, answer, answer_many
+    from .heads.answering import answer, answer_many
+    from .heads.answers import Answer
     from .heads.comparison import Comparison, compare, compare_many, rank
     from .heads.duplicates import find_duplicates
     from .heads.textcat import Prediction
@@ -37,7 +38,7 @@ __all__ = [
     "summarize_many",
 ]
 _MODULES = (
-    *("heads.textcat", "heads.comparison", "heads.duplicates", "heads.answers"),
+    *("heads.textcat", "heads.comparison", "heads.duplicates", "heads.answering"),
     *("addons.summaries", "addons.topics", "addons.next_word"),
 )
 

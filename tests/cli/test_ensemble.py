@@ -15,16 +15,18 @@ from tinybert_mtl.distillation.teach import teach
 from tinybert_mtl.evaluation.assess import assess, assess_alike, assess_docs
 from tinybert_mtl.heads.combining import _forward_average
 from tinybert_mtl.jobs.gold import read_gold
-from tinybert_mtl.studies.runs import with_settings
+from tinybert_mtl.training.configs import with_settings
 from tinybert_mtl.training.ensemble import fit, join, without_idle
 
 
-def reviews(path, n, seed):
+def reviews(path, n, seed, noise=0.0):
     rng = random.Random(seed)
     labels = rng.choices(list(toys.OPINIONS), k=n)
-    rows = [
-        f"the {rng.choice(toys.THINGS)} is {rng.choice(toys.OPINIONS[x])} {seed} {i},{x}" for i, x in enumerate(labels)
+    texts = [
+        f"the {rng.choice(toys.THINGS)} is {rng.choice(toys.OPINIONS[x])} {seed} {i}" for i, x in enumerate(labels)
     ]
+    given = [rng.choice(list(toys.OPINIONS)) if rng.random() < noise else label for label in labels]
+    rows = map(",".join, zip(texts, given, strict=True))
     return toys.written(path, "\n".join(["text,sentiment", *rows]))
 
 
@@ -75,6 +77,15 @@ def test_a_saved_ensemble_scores_what_the_study_reported(studied, method):
     nlp = spacy.load(folder / f"out/ensemble_{method}")
     scores = assess(nlp, *read_gold(nlp, Task(folder / "dev.csv"), {}), "dev").scores
     assert scores == pytest.approx({row["measure"]: row["score"] for row in nlp.meta["scores"]}, abs=1e-3)
+
+
+def test_stacking_is_calibrated(studied, tmp_path):
+    members = [studied[0] / "out" / name for name in ("toy_bert", "albert")]
+    fit, test = (reviews(tmp_path / f"{seed}.csv", 1500, seed, noise=0.25) for seed in (2, 3))
+    options = ["--method", "stacking", "--fit", fit, "--test", test, "-o", tmp_path / "stacked"]
+    assert not toys.command("ensemble", *members, *options)[0]
+    scores = {row["measure"]: row["score"] for row in spacy.load(tmp_path / "stacked").meta["scores"]}
+    assert scores["calibration error"] < 0.2  # nearly 0.4 as it leaves training
 
 
 def test_ensembles_are_scored_with_one_reading_of_the_texts(trained, nlp, monkeypatch):

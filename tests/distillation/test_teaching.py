@@ -11,7 +11,7 @@ from tinybert_mtl.data.records import Record
 from tinybert_mtl.distillation.prune import Shape, prune
 from tinybert_mtl.distillation.teach import teach
 from tinybert_mtl.heads.biluo import from_iob
-from tinybert_mtl.studies.runs import train_config, with_settings
+from tinybert_mtl.training.configs import train_config, with_settings
 
 HEADS = ["sentiment", "paraphrase", "similarity", "tagger", "pos", "ner"]
 

@@ -17,7 +17,7 @@ from tinybert_mtl.encoders.convolution import build_cnn, build_residual_cnn
 from tinybert_mtl.encoders.recurrent import build_lstm
 from tinybert_mtl.heads.crf import crf_loss, viterbi
 from tinybert_mtl.release.export import export
-from tinybert_mtl.studies.runs import listed_arms, train_config, with_settings
+from tinybert_mtl.training.configs import listed_arms, train_config, with_settings
 
 LENGTHS = np.array([2, 5, 1, 5], dtype=np.int32)
 CONFIGS = toys.ROOT / "configs"
@@ -139,7 +139,7 @@ from pathlib import Path
 from spacy.util import load_config
 from tinybert_mtl.distillation.teach import teach
 from tinybert_mtl.release.export import export
-from tinybert_mtl.studies.runs import train_config
+from tinybert_mtl.training.configs import train_config
 teach(load_config({str(config)!r}))
 train_config(load_config({str(config)!r}))
 export(*map(Path, {[str(folder / "latest/best"), str(corpus), str(folder / "exported")]!r}))

@@ -9,7 +9,7 @@ from tinybert_mtl.data.records import Record
 from tinybert_mtl.release.export import export
 from tinybert_mtl.reports.page import Table
 from tinybert_mtl.studies.costs import cost_table
-from tinybert_mtl.studies.runs import listed_arms
+from tinybert_mtl.training.configs import listed_arms
 
 
 def test_the_papers_study_runs_all_arms_and_answers_its_questions(backbone, tmp_path, monkeypatch, capsys):

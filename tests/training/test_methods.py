@@ -14,8 +14,8 @@ import toys
 from tinybert_mtl.docs import lesson_key
 from tinybert_mtl.heads.losses import distilled_cross_entropy, supervised_contrastive
 from tinybert_mtl.release.export import to_int8
-from tinybert_mtl.studies.runs import with_settings
 from tinybert_mtl.training.balance import Dynamic, MovingAverage, Uncertainty
+from tinybert_mtl.training.configs import with_settings
 
 RNG = np.random.default_rng(0)
 

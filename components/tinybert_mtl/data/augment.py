@@ -7,6 +7,7 @@ from spacy.attrs import ENT_IOB, POS, TAG
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.vocab import Vocab
 
 from ..docs import doc_kind, make_pair, pair_boundary, words_and_spaces
 
@@ -44,9 +45,9 @@ _TEXT_CASINGS: dict[Casing, float] = {_as_is: 0.3, _lower: 0.2, _scattered: 0.45
 _PAIR_CASINGS: dict[Casing, float] = {_as_is: 0.85, _lower: 0.1, _scattered: 0.03, _upper: 0.02}
 
 
-def plain_example(gold: Doc) -> Example:
-    """An example on the data's own tokens."""
-    return Example(Doc(gold.vocab, *words_and_spaces(gold)), gold)
+def plain_example(gold: Doc, vocab: Vocab | None = None) -> Example:
+    """An example on the data's own tokens. `vocab` is that of the pipeline that will read it, if it is another."""
+    return Example(Doc(gold.vocab if vocab is None else vocab, *words_and_spaces(gold)), gold)
 
 
 def varied_example(nlp: Language, docs: Sequence[Doc], index: int, rng: random.Random, *, swap: bool) -> Example:

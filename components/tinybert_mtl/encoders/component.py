@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.pipeline.tok2vec import Tok2Vec, Tok2VecListener
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import get_lang_class
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
@@ -154,6 +155,14 @@ def _similarity(doc: Doc, other: Any) -> float:
 
 def encoder_of(nlp: Language) -> Encoder | None:
     return first_pipe(nlp, Encoder)
+
+
+def bare_encoder(backbone: str) -> Language:
+    """A pipeline of the backbone as it was pretrained."""
+    nlp = get_lang_class("en")()
+    nlp.add_pipe("mtl_encoder", "transformer", config={"model": {"backbone": backbone}})
+    nlp.initialize()
+    return nlp
 
 
 def library_requirement(extra: str = "") -> str:

@@ -12,7 +12,7 @@ from ..data.augment import plain_example
 from ..data.corpus import Corpus
 from ..data.records import Record, Slot
 from ..data.shipped import ARTICLES
-from ..docs import batch_docs, words_and_spaces
+from ..docs import batch_docs
 from ..heads.graded import Graded
 from ..heads.ner import EntityTagger
 from ..heads.running import Annotator, heads_of, run_encoder
@@ -58,7 +58,7 @@ def assess_alike(pipelines: Sequence[Language], earlier: Assessment) -> list[Ass
     """Their head of the same name, on the same examples. Their encoders must be equal: only the first is run."""
     heads: list[Any] = [nlp.get_pipe(earlier.head.name) for nlp in pipelines]
     golds = [example.reference for example in earlier.examples]
-    examples = [[_unannotated(nlp, gold) for gold in golds] for nlp in pipelines]
+    examples = [[plain_example(gold, nlp.vocab) for gold in golds] for nlp in pipelines]
     first, size = pipelines[0], pipelines[0].batch_size
     encoded = run_encoder(first, heads[:1], (example.predicted for example in examples[0]), batch_size=size)
     waiting = [iter(own) for own in examples]
@@ -76,16 +76,12 @@ def assess_alike(pipelines: Sequence[Language], earlier: Assessment) -> list[Ass
 def assess_docs(nlp: Language, golds: Iterable[Doc], data: str, heads: Sequence[str] = ()) -> Iterator[Assessment]:
     """Each head, or each of `heads`, that the gold docs have labels for."""
     examples = [
-        Example(nlp.make_doc(gold.text), gold) if data == ARTICLES else _unannotated(nlp, gold) for gold in golds
+        Example(nlp.make_doc(gold.text), gold) if data == ARTICLES else plain_example(gold, nlp.vocab) for gold in golds
     ]
     chosen = [head for head in heads_of(nlp) if head.name in heads or not heads]
     labelled = {head: [example for example, _ in head.labelled(examples)] for head in chosen}
     _annotate(nlp, examples if any(labelled.values()) else ())
     yield from (_assessment(data, head, own) for head, own in labelled.items() if own)
-
-
-def _unannotated(nlp: Language, gold: Doc) -> Example:
-    return Example(Doc(nlp.vocab, *words_and_spaces(gold)), gold)
 
 
 def _annotate(nlp: Language, examples: Iterable[Example]) -> None:

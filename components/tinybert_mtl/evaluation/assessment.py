@@ -14,7 +14,7 @@ from spacy.training import Example
 from ..data.records import Record
 from ..docs import doc_texts, has_same_tokens
 from ..heads.ner import EntityTagger
-from ..heads.per_label import label_scores, macro_f
+from ..heads.per_label import label_scores, macro
 from ..heads.regressor import Regressor
 from ..heads.textcat import TextClassifier
 from .confidence import Choices
@@ -45,8 +45,7 @@ class Assessment:
     @cached_property
     def values(self) -> np.ndarray:
         """A regressor's predicted and gold values, as two rows."""
-        values = np.array([(self.head.read(eg.predicted), self.head.read(eg.reference)) for eg in self.examples], float)
-        return np.nan_to_num(values, nan=self.head.cfg["low"]).T
+        return self.head.values(self.examples)
 
     @cached_property
     def tally(self) -> Tally:
@@ -81,7 +80,7 @@ class Assessment:
         """By measure, the main one first."""
         scores = {measure_of(self.head): float(self.tally.score())}
         if isinstance(self.head, TextClassifier):
-            scores["macro F1"] = macro_f(self.by_label) or 0.0
+            scores["macro F1"] = macro(self.by_label) or 0.0
         if isinstance(self.head, EntityTagger) and all(map(has_same_tokens, self.examples)):
             tags = [(self.head.iob_tags(eg.predicted), self.head.iob_tags(eg.reference)) for eg in self.examples]
             scores["token accuracy"] = fmean(a == b for pair in tags for a, b in zip(*pair, strict=True))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import ttest_rel
 from sklearn.metrics import roc_auc_score
 
+from ..heads.per_label import macro
 from .assessment import Assessment
 
 
@@ -29,14 +30,8 @@ class Gap(NamedTuple):
 
 
 def macro_scores(assessment: Assessment) -> dict[str, float]:
-    """Means over the labels that the gold has."""
-    present = [score for score in assessment.by_label.values() if score.tp + score.fn]
-    rows = [(score.precision, score.recall, score.fscore) for score in present]
-    scores = (
-        dict(zip(("macro precision", "macro recall", "macro F1"), np.mean(rows, axis=0).tolist(), strict=True))
-        if rows
-        else {}
-    )
+    measures = {"macro precision": "precision", "macro recall": "recall", "macro F1": "fscore"}
+    scores = {name: mean for name, own in measures.items() if (mean := macro(assessment.by_label, own)) is not None}
     if (choices := assessment.choices) and len(labels := np.unique(choices.gold)) > 1:
         scores["AUC"] = float(np.mean([roc_auc_score(choices.gold == i, choices.probabilities[:, i]) for i in labels]))
     return scores

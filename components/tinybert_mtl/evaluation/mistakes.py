@@ -17,7 +17,7 @@ def mistake(head: Head, example: Example, found: Marks, wanted_marks: Marks) -> 
     """How bad it is (0 if it is none), then the gold and the prediction where they differ."""
     predicted, gold = example.predicted, example.reference
     if isinstance(head, Regressor):
-        value, wanted = head.read(predicted) or 0.0, head.read(gold) or 0.0
+        value, wanted = head.values([example])[:, 0].tolist()
         return round(abs(value - wanted), 4), wanted, round(value, 4)
     if found == wanted_marks:
         return 0, None, None

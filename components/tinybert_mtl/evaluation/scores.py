@@ -14,6 +14,7 @@ PAPER = {
     "BERT-base, joint": {"sst2": 0.913, "qqp": 0.904, "stsb": 0.885},
     "BERT-base, single task": {"sst2": 0.927, "qqp": 0.913, "stsb": 0.894},
 }
+PAPER_TINYBERTS = ("TinyBERT, joint", "TinyBERT, then fine-tuned")
 
 
 class Score(TypedDict):

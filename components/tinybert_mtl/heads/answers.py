@@ -4,7 +4,6 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import tee
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +14,11 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from thinc.api import Model
 
-from ..docs import doc_kind, make_pair, pair_boundary, value_key, without_marks
+from ..docs import doc_kind, pair_boundary, value_key
 from .base import Head
-from .comparison import Text, tokenize_pair
 from .graded import Graded
 from .losses import Loss, log_softmax
 from .networks import Scores, default_model
-from .running import heads_of, run_heads
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -53,7 +50,7 @@ class AnswerFinder(Graded, Head):
 
     def targets(self, gold: dict[str, Any]) -> np.ndarray:
         doc = gold["doc"]
-        first = _context_start(doc)
+        first = context_start(doc)
         starts, lengths = doc.to_array([IDX, LENGTH])[first:].astype(int).T
         start, end = np.add(gold["extent"], starts[0])
         rows = np.zeros((len(doc), 2), dtype=np.float32)
@@ -78,7 +75,7 @@ class AnswerFinder(Graded, Head):
         return loss, gradient
 
     def _candidates(self, docs: Sequence[Doc], scores: Scores) -> np.ndarray:
-        return scores.read & np.concatenate([np.arange(len(doc)) >= _context_start(doc) for doc in docs])
+        return scores.read & np.concatenate([np.arange(len(doc)) >= context_start(doc) for doc in docs])
 
     def _log_probabilities(self, docs: Sequence[Doc], scores: Scores) -> Iterator[np.ndarray]:
         logits = np.where(self._candidates(docs, scores)[:, None], scores.logits, -1e9)
@@ -112,7 +109,7 @@ class AnswerFinder(Graded, Head):
         return squad_grades(self.in_words(doc, reference)[1], reference["texts"])
 
 
-def _context_start(doc: Doc) -> int:
+def context_start(doc: Doc) -> int:
     return (pair_boundary(doc) or 0) + 1
 
 
@@ -124,47 +121,6 @@ def squad_grades(found: str, references: Sequence[str]) -> tuple[float, float]:
     )
     overlaps = [2 * (Counter(words) & Counter(own)).total() / max(len(words) + len(own), 1) for own in wanted]
     return max(overlaps), float(words in wanted)
-
-
-def answer_head(nlp: Language, name: str | None = None) -> AnswerFinder:
-    head = next((own for own in heads_of(nlp) if isinstance(own, AnswerFinder) and name in (None, own.name)), None)
-    if head is None:
-        raise ValueError(
-            f"None of the enabled pipes {nlp.pipe_names} answers questions{f' as {name!r}' if name else ''}. "
-            "`tinybert-mtl train` makes such a pipeline from a file in SQuAD's format."
-        )
-    return head
-
-
-def answer(nlp: Language, question: Text, context: Text, *, head: str | None = None) -> Answer | None:
-    """The span of `context` that best answers `question`; None if either is blank.
-
-    >>> answer(nlp, "Who wrote Emma?", "Jane Austen wrote Emma in 1815.").span.text
-    'Jane Austen'
-    """
-    return next(answer_many(nlp, [(question, context)], head=head))
-
-
-def answer_many(
-    nlp: Language, pairs: Iterable[tuple[Text, Text]], *, head: str | None = None
-) -> Iterator[Answer | None]:
-    """Like `answer` for many questions, each with its context: lazy, batched, and in input order."""
-    finder = answer_head(nlp, head)
-    to_read, to_quote = tee(tokenize_pair(nlp, pair) for pair in pairs)
-    docs = (make_pair(nlp.vocab, question, context, "question") for question, context in to_read)
-    done = run_heads(nlp, [finder], docs, batch_size=nlp.batch_size)
-    return (_quoted(finder.read(doc), context) for doc, (_, context) in zip(done, to_quote, strict=True))
-
-
-def _quoted(found: Answer | None, context: Doc | Span) -> Answer | None:
-    """The same words in the caller's own context."""
-    if found is None:
-        return None
-    offset = _context_start(found.span.doc)
-    kept: Sequence[int] = range(len(context))
-    if len(found.span.doc) - offset != len(context):
-        kept = [i for i, token in enumerate(context) if without_marks(token.text)]
-    return Answer(context[kept[found.span.start - offset] : kept[found.span.end - offset - 1] + 1], found.score)
 
 
 @Language.factory(

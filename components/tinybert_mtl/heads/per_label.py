@@ -25,7 +25,7 @@ def overall(scores: dict[str, PRFScore]) -> PRFScore:
     return sum(scores.values(), PRFScore())
 
 
-def macro_f(scores: dict[str, PRFScore]) -> float | None:
-    """The mean F1 of the labels that the gold has."""
-    present = [score.fscore for score in scores.values() if score.tp + score.fn]
+def macro(scores: dict[str, PRFScore], measure: str = "fscore") -> float | None:
+    """The mean precision, recall or fscore of the labels that the gold has."""
+    present = [getattr(score, measure) for score in scores.values() if score.tp + score.fn]
     return sum(present) / len(present) if present else None

@@ -65,13 +65,16 @@ class Regressor(Head):
     def read(self, owner: Doc) -> float | None:
         return owner.user_data.get(value_key(self.name))
 
+    def values(self, examples: Sequence[Example]) -> np.ndarray:
+        """The predicted and the gold values, as two rows. A blank text counts as `low`."""
+        values = np.array([(self.read(example.predicted), self.gold(example)) for example in examples], float)
+        return np.nan_to_num(values, nan=self.cfg["low"]).T
+
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        values = np.array([(self.read(example.predicted), gold) for example, gold in self.labelled(examples)], float)
-        pearson = None
-        if len(values):
-            values = np.nan_to_num(values, nan=self.cfg["low"])
-            pearson = float(np.corrcoef(values.T)[0, 1]) if np.ptp(values, axis=0).all() else 0.0
-        return {self.score_key: pearson}
+        if not (labelled := [example for example, _ in self.labelled(examples)]):
+            return {self.score_key: None}
+        values = self.values(labelled)
+        return {self.score_key: float(np.corrcoef(values)[0, 1]) if np.ptp(values, axis=1).all() else 0.0}
 
 
 @Language.factory(

@@ -13,7 +13,7 @@ from ..docs import named_key, words_and_spaces
 from .base import Head
 from .losses import Loss, binary_cross_entropy, cross_entropy, sigmoid, softmax
 from .networks import Scores, default_model
-from .per_label import macro_f, overall
+from .per_label import macro, overall
 from .running import is_taken, run_heads
 
 
@@ -142,7 +142,7 @@ class TextClassifier(Head):
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         by_label = self.label_scores(examples)
         main = overall(by_label).fscore if self.cfg["multi_label"] else overall(by_label).recall
-        scores: dict[str, Any] = {self.score_key: main if by_label else None, f"{self.name}_macro_f": macro_f(by_label)}
+        scores: dict[str, Any] = {self.score_key: main if by_label else None, f"{self.name}_macro_f": macro(by_label)}
         if by_label and (self.cfg["owns"] or self.reads_pairs):  # the one key of ours that `spacy evaluate` shows
             scores.update(cats_score=main, cats_score_desc=self.score_key)
         return scores

@@ -10,7 +10,7 @@ from typing import Any
 from spacy.language import Language
 
 from ..data.sources import Item
-from ..heads.answers import answer_many
+from ..heads.answering import answer_many
 from ..heads.comparison import compare_many
 from ..heads.running import Annotator, annotators_of
 from ..heads.tagger import Tagger

@@ -18,6 +18,7 @@ from ..evaluation.assessment import Assessment
 from ..evaluation.contest import verdict
 from ..heads.combining import Method
 from ..heads.running import heads_of
+from ..release.calibrate import calibrate
 from ..training.ensemble import fit, join, method_for, without_idle
 from .gold import read_gold
 from .pipelines import check_output, corpus_behind, load_pipeline, own_meta, save_pipeline
@@ -114,6 +115,8 @@ def _fit_heads(nlp: Language, method: Method, golds: Sequence[Doc]) -> dict[str,
                 f"{_MIN_FITTING_ROWS} with --fit, or use --method mean."
             )
         votes[head.name] = fit(nlp, head, examples)
+        if method_for(head, method) == "stacking":  # its dropout leaves it less sure than it should be
+            calibrate(nlp, examples, [head])
     return votes
 
 

@@ -20,8 +20,8 @@ from ..studies.comparison import Entrant, sections
 from ..studies.costs import pipeline_cost
 from ..training.ensemble import method_for
 from ..training.recipe import Recipe
-from .add_ons import with_add_on
 from .ensemble import Combined, build_ensembles
+from .entrants import with_add_on
 from .gold import read_gold
 from .pipelines import check_output, load_pipeline, save_pipeline, work_folder
 from .train import OWN_PIPES, save_scored, task_files, train_encoder

@@ -17,13 +17,14 @@ from ..evaluation.assess import assess
 from ..evaluation.assessment import Assessment
 from ..evaluation.baseline import baseline_scores
 from ..heads.base import Head
+from ..release.calibrate import calibrate
 from ..release.export import to_int8_on_corpus
 from ..reports.evaluation import report_evaluation
-from ..studies.runs import train_config
+from ..training.configs import train_config
 from ..training.frozen import fit_frozen
 from ..training.recipe import Recipe, head_config, training_config
-from .add_ons import add_extractor, train_writer
 from .pipelines import check_output, load_pipeline, own_meta, report_path, save_pipeline, work_folder
+from .train_summaries import add_extractor, train_writer
 
 TRAINING_CONFIG = "training.cfg"
 OWN_PIPES = ("sentencizer", "transformer", "trainer")
@@ -127,6 +128,7 @@ def _add_heads(nlp: Language, tasks: Sequence[OwnTask], seconds_left: Callable[[
             for records in task.splits[:2]
         )
         fit_frozen(nlp, _head(nlp, task), train, validation, dropout=0.2, seconds_left=seconds_left)
+        calibrate(nlp, validation, [_head(nlp, task)])
 
 
 def _head(nlp: Language, task: OwnTask) -> Head:

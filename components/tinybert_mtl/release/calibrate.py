@@ -7,19 +7,20 @@ from scipy.optimize import minimize_scalar
 from spacy.language import Language
 from spacy.training import Example
 
+from ..heads.base import Head
 from ..heads.losses import cross_entropy
 from ..heads.running import heads_of, run_encoder
 from ..heads.textcat import TextClassifier
 
 # Fewer mistakes than this cannot tell how sure a head should be.
 _MIN_MISTAKES = 20
-_BOUNDS = 0.5, 4.0
+_BOUNDS = 0.05, 4.0
 
 
-def calibrate(nlp: Language, validation: Sequence[Example]) -> None:
+def calibrate(nlp: Language, validation: Sequence[Example], heads: Sequence[Head] = ()) -> None:
     """Divides each single-label classifier's last layer by the temperature that fits `validation` best. No text's
     best label changes."""
-    for head in heads_of(nlp):
+    for head in heads or heads_of(nlp):
         if not isinstance(head, TextClassifier) or head.cfg["multi_label"]:
             continue
         if labelled := [(example, gold) for example, gold in head.labelled(validation) if head.knows(gold)]:

@@ -6,14 +6,13 @@ from typing import Any
 
 from ..evaluation.assessment import Assessment
 from ..evaluation.behaviours import Behaviour
-from ..evaluation.scores import PAPER, Score, main_scores
+from ..evaluation.scores import PAPER, PAPER_TINYBERTS, Score, main_scores
 from ..heads.regressor import Regressor
 from . import plots
 from .page import Section, Table, write_report
 
 _N_MISTAKES = 20
 _MAX_CHARACTERS = 400
-_PAPER_MODELS = ("TinyBERT, joint", "TinyBERT, then fine-tuned")
 
 
 def report_evaluation(
@@ -51,9 +50,9 @@ def interval_text(score: Score) -> str:
 
 def _overview(name: str, meta: Mapping[str, Any], scores: Sequence[Score], on_benchmarks: bool) -> Section:
     in_paper = {
-        data: row for data, row in main_scores(scores).items() if on_benchmarks and data in PAPER[_PAPER_MODELS[0]]
+        data: row for data, row in main_scores(scores).items() if on_benchmarks and data in PAPER[PAPER_TINYBERTS[0]]
     }
-    models = _PAPER_MODELS if in_paper else ()
+    models = PAPER_TINYBERTS if in_paper else ()
     rows = [
         (
             *(row["data"], row["rows"], row["head"], row["measure"], row["score"], interval_text(row)),

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import auc, roc_curve
 
 from ..evaluation.confidence import Choices
-from ..evaluation.scores import PAPER, Score
+from ..evaluation.scores import PAPER, PAPER_TINYBERTS, Score
 from .page import Plot
 
 _STYLE: Any = {
@@ -66,7 +66,7 @@ def against_paper(title: str, models: Mapping[str, Mapping[str, Score]]) -> Plot
             rows = [(y + 0.17 * offset, scores[name]) for y, name in enumerate(sets) if name in scores]
             errors = np.abs([np.subtract(row["interval"], row["score"]) for _, row in rows]).T
             axes.errorbar([row["score"] for _, row in rows], [y for y, _ in rows], xerr=errors, fmt="o", label=model)
-        for model, marker in (("TinyBERT, joint", "x"), ("TinyBERT, then fine-tuned", "+")):
+        for model, marker in zip(PAPER_TINYBERTS, "x+", strict=True):
             published = [PAPER[model][name] for name in sets]
             axes.plot(published, np.arange(len(sets)) - 0.2, marker, color="black", label=f"paper: {model}")
         axes.set_yticks(range(len(sets)), [titles[name] for name in sets])

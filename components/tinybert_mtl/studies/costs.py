@@ -13,8 +13,8 @@ import psutil
 import spacy
 from spacy.language import Language
 
-from ..encoders.component import encoder_of
-from ..heads.answers import answer_many
+from ..encoders.component import bare_encoder, encoder_of
+from ..heads.answering import answer_many
 from ..heads.comparison import compare_many
 from ..reports.page import Table
 
@@ -59,13 +59,7 @@ def _pipeline_cost(name: str, rows: Rows, asks: bool) -> Cost:
 def _backbone_cost(backbone: str, rows: Rows) -> tuple[str, int, float, int]:
     from transformers import AutoTokenizer, BertModel  # noqa: F401 (loaded lazily, and large)
 
-    def load() -> Language:
-        nlp = spacy.blank("en")
-        nlp.add_pipe("mtl_encoder", config={"model": {"backbone": backbone}})
-        nlp.initialize()
-        return nlp
-
-    nlp, rate, memory = _run(load, rows)
+    nlp, rate, memory = _run(partial(bare_encoder, backbone), rows)
     engine: Any = getattr(encoder_of(nlp), "engine", None)
     return engine.backbone, sum(weights.numel() for weights in engine.network.transformer.parameters()), rate, memory
 

@@ -12,7 +12,7 @@ from ..evaluation.significance import Tally
 from ..reports import plots
 from ..reports.evaluation import interval_text
 from ..reports.page import Section, Table
-from .runs import with_settings
+from ..training.configs import with_settings
 
 HEADS = {"sst2": "sentiment", "qqp": "paraphrase", "stsb": "similarity"}
 _TITLES = {"sst2": "SST-2 accuracy", "qqp": "QQP accuracy", "stsb": "STS-B Pearson"}
