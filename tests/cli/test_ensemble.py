@@ -57,7 +57,7 @@ def test_a_study_reports_on_backbones_and_their_ensembles(studied):
         assert expected in page
     assert page.count('alt="Confusion"') == 5
     assert 'alt="Score against speed"' in page
-    assert output.count("its best member") == 3
+    assert output.count("its best member, toy-bert") + output.count("its best member, albert") == 3
 
 
 def test_a_study_of_trained_pipelines(studied, exported, tmp_path):

@@ -71,7 +71,7 @@ def _with_fixed_scales(graph: openvino.Model, batches: Sequence[Batch]) -> openv
         subset_size=len(batches),
         model_type=nncf.ModelType.TRANSFORMER,
         # Attention's own products are small; they run faster in floating point.
-        ignored_scope=nncf.IgnoredScope(patterns=[".*aten::matmul.*"], validate=False),
+        ignored_scope=nncf.Scope(patterns=[".*aten::matmul.*"], validate=False),
         # 7-bit weights cannot saturate the 16-bit sums of x86 processors that lack VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )

@@ -72,11 +72,13 @@ def run_study(
         folders[name] = str(folder)
     remarks: dict[str, list[str]] = {task.name: [] for task in own}
     built = _ensembles(folders, scored, output, say) if ensembles else {}
+    names = {folder: name for name, folder in folders.items()}
     for method, (folder, results) in built.items():
         name = f"ensemble: {method}"
         folders[name], scored[name] = str(folder), [result.ensemble for result in results]
         for result in results:
-            remarks[result.ensemble.head.name].append(f"{method.title()}: {result.verdict}")
+            members = {names[member]: assessment for member, assessment in result.members.items()}
+            remarks[result.ensemble.head.name].append(f"{method.title()}: {verdict(result.ensemble, members)}")
     report = []
     for i, task in enumerate(tasks):
         entrants = {name: _enter(name, _assess(name, task)) for name in pipelines}
