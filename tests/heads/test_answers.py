@@ -18,6 +18,7 @@ from tinybert_mtl.docs import MARKS
 from tinybert_mtl.heads.answers import squad_grades
 from tinybert_mtl.heads.losses import cross_entropy
 from tinybert_mtl.heads.networks import Scores
+from tinybert_mtl.training.recipe import Recipe, training_config
 from tinybert_mtl.training.teachers import Teacher
 
 
@@ -154,3 +155,9 @@ def test_the_commands(reader, backbone, tmp_path):
     assert not toys.command("ensemble", model, tmp_path / "teacher", "--test", path, "-o", tmp_path / "both")[0]
     assert answer(spacy.load(tmp_path / "both"), "Omar visits?", "Omar visits Oslo today.").span.text == "Oslo"
     assert "without --base" in toys.command("train", path, "--name", "x", "--base", model, "-o", tmp_path / "x")[0]
+
+
+def test_a_teachers_answers_are_softened(backbone, tmp_path):
+    tasks = load_tasks([Task(squad(tmp_path / "train.json"))], [])
+    config = training_config(tasks, Recipe(str(backbone), 1, teacher="teacher"), work=tmp_path, minutes=1)
+    assert config["components"]["trainer"]["temperature"] == 3

@@ -15,6 +15,8 @@ from ..heads.running import heads_of
 _BATCH_PIECES = 1024
 # A paragraph with its question should fit one window, and a batch should still hold a dozen.
 _ANSWER_WINDOW, _ANSWER_BATCH_PIECES = 384, 2048
+# A teacher is all but sure of the answers it was trained on. Softened, it also ranks the other tokens.
+_ANSWER_TEMPERATURE = 3.0
 _PIECES_PER_CHARACTER = 0.3
 # A laptop's pace. It sets only how often the run is evaluated: the trainer measures the real pace.
 _PIECES_PER_MINUTE = 256_000
@@ -84,6 +86,7 @@ def training_config(tasks: Sequence[OwnTask], recipe: Recipe, *, work: Path, min
             "max_minutes": minutes,
             "gpu": recipe.gpu,
             **(_LEARNING_WORDS if learns_words else {}),
+            **({"temperature": _ANSWER_TEMPERATURE} if asks and recipe.teacher else {}),
         },
     }
     paths = {"backbone": recipe.backbone, "corpus": (work / "corpus").as_posix(), "output": work.as_posix()}
