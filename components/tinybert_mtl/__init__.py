@@ -9,6 +9,8 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # For a checkpoint with no safetensors file, such as TinyBERT's, transformers would ask a web service to make one.
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+# On a GPU, transformers would download code from the hub and run it, and fail without a connection.
+os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
 if TYPE_CHECKING:
     from .addons.next_word import next_words, next_words_many

@@ -1,10 +1,11 @@
-"""The fallback, through the real hub client against a server on loopback."""
+"""What is asked of the hub. The fallback goes through the real client, against a server on loopback."""
 
 import http.server
 import threading
 
 import huggingface_hub.constants
 import pytest
+import transformers
 
 from tinybert_mtl.encoders.backbone import DEFAULT, STAND_IN, USE_DEFAULT, resolve_backbone
 
@@ -58,3 +59,7 @@ def test_a_network_failure_never_falls_back(hub):
     hub.server_close()
     with pytest.raises(OSError, match="Could not reach"):
         resolve_backbone(USE_DEFAULT)
+
+
+def test_a_loaded_model_would_fetch_no_code_for_a_gpu(backbone):
+    assert not transformers.AutoModel.from_pretrained(backbone).use_kernels
