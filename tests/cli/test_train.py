@@ -209,3 +209,10 @@ def test_word_embeddings_learn_only_for_classifiers_of_many_texts(files, backbon
         task.splits = task.splits._replace(train=list(islice(cycle(task.splits.train), n_rows)))
     config = training_config(tasks, Recipe(str(backbone), 1), work=files, minutes=1)
     assert (config["components"]["trainer"]["word_factor"] > 0) == learns
+
+
+def test_a_gpu_takes_more_steps_between_evaluations(files, backbone):
+    (task,) = load_tasks([Task(files / "reviews.csv", label_column="thing")], [])
+    task.splits = task.splits._replace(train=list(islice(cycle(task.splits.train), 100_000)))
+    cpu, gpu = (training_config([task], Recipe(str(backbone), 1, gpu), work=files, minutes=1) for gpu in (-1, 0))
+    assert gpu["training"]["eval_frequency"] > 5 * cpu["training"]["eval_frequency"]

@@ -18,8 +18,8 @@ _ANSWER_WINDOW, _ANSWER_BATCH_PIECES = 384, 2048
 # A teacher is all but sure of the answers it was trained on. Softened, it also ranks the other tokens.
 _ANSWER_TEMPERATURE = 3.0
 _PIECES_PER_CHARACTER = 0.3
-# A laptop's pace. It sets only how often the run is evaluated: the trainer measures the real pace.
-_PIECES_PER_MINUTE = 256_000
+# A laptop's pace, and a modest GPU's. They set only how often the run is evaluated: the trainer measures the real pace.
+_PIECES_PER_MINUTE, _GPU_PIECES_PER_MINUTE = 256_000, 2_000_000
 _EVALUATIONS = 12
 _MIN_STEPS, _MAX_EPOCHS = 120, 5
 # With this many texts, most words recur, and a classifier learns much faster if their embeddings learn too.
@@ -65,7 +65,8 @@ def training_config(tasks: Sequence[OwnTask], recipe: Recipe, *, work: Path, min
     batch_pieces = _ANSWER_BATCH_PIECES if asks else _BATCH_PIECES
     n_characters = sum(len(text) + 8 for task in tasks for record in task.splits.train for text in record.texts)
     n_steps = max(_MAX_EPOCHS * n_characters * _PIECES_PER_CHARACTER / batch_pieces, _MIN_STEPS)
-    frequency = max(int(min(n_steps, minutes * _PIECES_PER_MINUTE / batch_pieces) / _EVALUATIONS), 10)
+    pace = _PIECES_PER_MINUTE if recipe.gpu < 0 else _GPU_PIECES_PER_MINUTE
+    frequency = max(int(min(n_steps, minutes * pace / batch_pieces) / _EVALUATIONS), 10)
     max_steps = int(n_steps // frequency) * frequency
     encoder = {
         "backbone": "${paths.backbone}",
