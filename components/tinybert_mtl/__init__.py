@@ -11,6 +11,8 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
 # On a GPU, transformers would download code from the hub and run it, and fail without a connection.
 os.environ.setdefault("USE_HUB_KERNELS", "NO")
+# Numba, which topics use, would borrow OpenVINO's TBB. On one core, a program that has forked then never exits.
+os.environ.setdefault("NUMBA_THREADING_LAYER_PRIORITY", "omp workqueue tbb")
 
 if TYPE_CHECKING:
     from .addons.next_word import next_words, next_words_many

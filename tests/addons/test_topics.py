@@ -1,5 +1,6 @@
 import random
 
+import numba
 import pytest
 import spacy
 
@@ -33,6 +34,10 @@ def test_new_texts_get_their_topic(fitted):
     assert [doc._.topic for doc in nlp.pipe(["", "12 % 7 # 9"])] == [None, None]
     assert [path.name for path in (fitted / "model" / "topic").iterdir()] == ["cfg"]
     assert "Map of the topics" in (fitted / "model.training" / "report.html").read_text("utf-8")
+
+
+def test_it_leaves_openvinos_thread_pool_alone(fitted):
+    assert numba.threading_layer() != "tbb"
 
 
 def test_it_is_seeded(fitted, exported):
