@@ -3,12 +3,10 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def auto(value: str, kind: Callable[[str], T]) -> T | None:
+def auto[T](value: str, kind: Callable[[str], T]) -> T | None:
     return None if value == "auto" else kind(value)
 
 

@@ -55,7 +55,7 @@ class Inputs:
     pairs: list[tuple[str, ...]]
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Inputs":
+    def of(cls, corpus: Corpus) -> Inputs:
         def rows(name: str, n: int) -> list[tuple[str, ...]]:
             if name not in corpus.sizes("test"):
                 sys.exit(f"Error: the benchmark needs the set {name}. Run `spacy project assets` and then `all`.")

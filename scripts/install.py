@@ -2,7 +2,7 @@
 
     python scripts/install.py [--benchmarks] [--vars.NAME VALUE ...]
 
-Needs nothing but Python 3.11 or later.
+Needs nothing but Python 3.14 or later.
 """
 
 import argparse
@@ -33,8 +33,8 @@ def run(*arguments: str | Path) -> None:
 
 def install_library() -> None:
     """Into .venv, at the tested versions."""
-    if sys.version_info < (3, 11):  # noqa: UP036 (this script runs before pip can check)
-        sys.exit("tinybert-mtl needs Python 3.11 or later.")
+    if sys.version_info < (3, 14):  # noqa: UP036 (this script runs before pip can check)
+        sys.exit("tinybert-mtl needs Python 3.14 or later.")
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
     run("-m", "pip", "install", "--quiet", "--requirement", "requirements.txt", "--editable", f".[{EXTRAS}]")

@@ -21,7 +21,7 @@ def main() -> None:
     placed = model.reduce_outliers(texts, found, strategy="c-tf-idf")
     for name, topics in (("as it comes", found), ("with its outliers given a topic", placed)):
         words = ([word for word, _ in model.get_topic(topic)] if topic >= 0 else [] for topic in topics)
-        per_text, per_keyword = hit_rates(list(map(is_hit, keywords, words)), keywords)
+        per_text, per_keyword = hit_rates(list(map(is_hit, keywords, words, strict=True)), keywords)
         print(f"BERTopic {name}: hit rate {per_text:.3f} per text, {per_keyword:.3f} per keyword")
 
 

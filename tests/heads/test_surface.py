@@ -134,7 +134,7 @@ def test_entities_set_earlier_stay(exported):
     assert [(e.text, e.label_) for e in nlp("Omar visits New York.").ents] == [("Omar", "PER"), ("York", "STATE")]
 
 
-@pytest.mark.parametrize(("folder", "start"), [("trained", "fork"), ("exported", "spawn")])
+@pytest.mark.parametrize(("folder", "start"), [("trained", "fork"), ("exported", "fork"), ("exported", "spawn")])
 def test_worker_processes_of_other_engines_and_systems(request, monkeypatch, folder, start):
     if start not in multiprocessing.get_all_start_methods():
         pytest.skip(f"this system cannot {start}")

@@ -28,7 +28,7 @@ class Gist(NamedTuple):
     meaning: np.ndarray
 
     @classmethod
-    def of(cls, doc: Doc) -> "Gist":
+    def of(cls, doc: Doc) -> Gist:
         keys, is_alpha, is_stop, length = doc.to_array([LOWER, IS_ALPHA, IS_STOP, LENGTH]).T
         # "amp" is what is left of an HTML ampersand.
         kept = (is_alpha > is_stop) & (length > 1) & (keys != np.uint64(doc.vocab.strings["amp"]))

@@ -27,7 +27,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     typer.echo(table(cells, header=header, divider=True, aligns=aligns, max_col=60))
 
 
-def finish(summary: str, tally: "Tally") -> None:
+def finish(summary: str, tally: Tally) -> None:
     remark(summary + (f" ({tally.n_resumed:,} from the interrupted run)" if tally.n_resumed else "") + ".")
     if tally.n_failed:
         remark(
@@ -37,12 +37,12 @@ def finish(summary: str, tally: "Tally") -> None:
         raise typer.Exit(SOME_ROWS_FAILED)
 
 
-def print_tasks(tasks: "list[OwnTask]") -> None:
+def print_tasks(tasks: list[OwnTask]) -> None:
     rows = [(t.name, t.kind, *map(len, t.splits), t.n_unlabelled, t.n_repeating_dev) for t in tasks]
     print_table(("task", "kind", "train", "validation", "dev", "no label or text", "dropped (repeats dev)"), rows)
 
 
-def print_sections(sections: "Sequence[Section]") -> None:
+def print_sections(sections: Sequence[Section]) -> None:
     """The text and the tables of a report."""
     for section in sections:
         if section.text or section.tables:

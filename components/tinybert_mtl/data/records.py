@@ -55,7 +55,7 @@ class Record:
         *,
         spaces: Sequence[bool] | None = None,
         line: int | None = None,
-    ) -> "Record":
+    ) -> Record:
         """With no `spaces`, punctuation is spaced as people type it."""
         if spaces is None:
             following = [*words[1:], ""]

@@ -6,11 +6,9 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from .records import DataError
-
-T = TypeVar("T")
 
 TEXT_COLUMNS = (
     *("text", "body", "review", "review text", "sentence", "tweet", "original tweet", "content", "message"),
@@ -51,7 +49,7 @@ class Row:
         value = self.cells.get(column)
         return "" if value is None else str(value).strip()
 
-    def choice(self, column: str, meanings: Mapping[str, T]) -> T:
+    def choice[T](self, column: str, meanings: Mapping[str, T]) -> T:
         value = self.text(column).casefold()
         if value not in meanings:
             raise self.error(f"{column} is '{value}', but must be one of {list(meanings)}.")

@@ -124,7 +124,7 @@ class Encoder(Versioned, Tok2Vec):
         docs = [example.predicted for example in examples]
         reading, gradients, self._backward = self.engine.begin_update(docs, self.channels, dropout=drop)
         batches = {
-            channel: dict(zip(docs, map(Encoded, vectors, gradients[channel]), strict=True))
+            channel: dict(zip(docs, map(Encoded, vectors, gradients[channel], strict=True), strict=True))
             for channel, vectors in reading.items()
         }
         for listener in self.listeners:

@@ -17,7 +17,7 @@ class Frame(NamedTuple):
     end: list[Marker]
 
     @classmethod
-    def of(cls, tokenizer: "Tokenizer", *, pair: bool) -> Self:
+    def of(cls, tokenizer: Tokenizer, *, pair: bool) -> Self:
         sample = tokenizer.encode("a", "a" if pair else None)
         parts: list[list[Marker]] = [[], [], []]
         place = 0

@@ -26,7 +26,7 @@ class Tally:
     def interval(self) -> tuple[float, float]:
         return _interval(self.score, len(self.rows))
 
-    def gain_interval(self, other: "Tally") -> tuple[float, float]:
+    def gain_interval(self, other: Tally) -> tuple[float, float]:
         """For this score less the `other`, on the same examples."""
         return _interval(lambda indices: self.score(indices) - other.score(indices), len(self.rows))
 

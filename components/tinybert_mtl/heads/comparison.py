@@ -53,7 +53,7 @@ def compare_many(
     copies = tee((tokenize_pair(nlp, pair) for pair in pairs), len(groups))
     return (
         Comparison(**{name: value for part in parts for name, value in part.items()})
-        for parts in zip(*map(fields, groups, copies), strict=True)
+        for parts in zip(*map(fields, groups, copies, strict=True), strict=True)
     )
 
 

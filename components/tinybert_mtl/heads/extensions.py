@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 _KEY = "tinybert_mtl"
 # Methods of `._`, fields of results, and files of a pipeline.
 _RESERVED_NAMES = ("compare", "get", "set", "has", "index", "text", "ents", "tokens", "error", "vocab", "tokenizer")
-_loaded_heads: "WeakSet[Annotator]" = WeakSet()
+_loaded_heads: WeakSet[Annotator] = WeakSet()
 
 
-def bind(head: "Annotator", vocab: Vocab) -> None:
+def bind(head: Annotator, vocab: Vocab) -> None:
     """Let docs of `vocab` find `head`."""
     heads = vocab.cfg.setdefault(_KEY, {})
     if heads.get(head.extension) is head:
@@ -50,7 +50,7 @@ def _register(owner: Any, name: str, **definition: Any) -> None:
         owner.set_extension(name, **definition)
 
 
-def _heads_of(vocab: Vocab) -> list["Annotator"]:
+def _heads_of(vocab: Vocab) -> list[Annotator]:
     """A doc that was unpickled, or read into a fresh vocab, has lost its pipeline; any loaded one may be it."""
     return list(vocab.cfg.get(_KEY, {}).values() or _loaded_heads)
 
@@ -68,7 +68,7 @@ def _compare(doc: Doc, other: str | Doc | Span) -> Any:
     return compare(_sole_pipeline([head for head in _heads_of(doc.vocab) if head.reads_pairs]), doc, other)
 
 
-def _sole_pipeline(heads: list["Annotator"]) -> Language:
+def _sole_pipeline(heads: list[Annotator]) -> Language:
     pipelines = {head.nlp for head in heads}
     if not pipelines:
         raise ValueError("This doc's pipeline has no head that compares two texts.")

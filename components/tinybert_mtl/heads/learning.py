@@ -22,7 +22,7 @@ def share_key(name: str) -> str:
     return f"{name}/share"
 
 
-def learn_from(head: "Head", examples: Sequence[Example], losses: dict[str, float]) -> None:
+def learn_from(head: Head, examples: Sequence[Example], losses: dict[str, float]) -> None:
     golds, key = dict(head.labelled(examples)), lesson_key(head.name)
     lessons = {eg: eg.predicted.user_data[key] for eg in examples if key in eg.predicted.user_data}
     # A stock listener takes whole batches only, and its encoder may be waiting for this head's gradient.
@@ -54,7 +54,7 @@ def learn_from(head: "Head", examples: Sequence[Example], losses: dict[str, floa
     head.coaching.submit(Term(head.name, loss, learn), balanced=not head.only_trains)
 
 
-def _stack(head: "Head", seen: Sequence[Example], wanted: Mapping[Example, np.ndarray]) -> np.ndarray:
+def _stack(head: Head, seen: Sequence[Example], wanted: Mapping[Example, np.ndarray]) -> np.ndarray:
     """A row for each row of scores; NaN where nothing is wanted."""
     rows = head.rows([example.predicted for example in seen])
     width = next((own.shape[-1] for own in wanted.values()), 1)
@@ -66,7 +66,7 @@ def _stack(head: "Head", seen: Sequence[Example], wanted: Mapping[Example, np.nd
 
 
 def _gold_loss(
-    head: "Head", docs: Sequence[Doc], scores: Scores, targets: np.ndarray
+    head: Head, docs: Sequence[Doc], scores: Scores, targets: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray | None]:
     """With the gradients of the logits and, if there is a CRF, of its transitions."""
     if head.model.transitions is None:

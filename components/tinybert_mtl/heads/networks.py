@@ -54,7 +54,7 @@ def build_features(tok2vec: Model, reads: str) -> Model:
     return build_head(reads, tok2vec, noop())
 
 
-def probabilities(model: "HeadNetwork", docs: list[Doc]) -> Scores:
+def probabilities(model: HeadNetwork, docs: list[Doc]) -> Scores:
     """Of a head that picks one label for each row."""
     logits, read = model.predict(docs)
     rows = softmax(logits)

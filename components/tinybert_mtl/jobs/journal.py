@@ -23,7 +23,7 @@ class Journal:
         self._lock = filelock.FileLock(output.with_name(f".{output.name}.lock"), timeout=0)
         self.n_resumed = 0
 
-    def __enter__(self) -> "Journal":
+    def __enter__(self) -> Journal:
         try:
             self._lock.acquire()
         except filelock.Timeout:

@@ -66,7 +66,7 @@ class Trainer(TrainablePipe):
         return Schedule(**self._schedule_settings, eval_frequency=self.nlp.config["training"]["eval_frequency"])
 
     @cached_property
-    def optimizer(self) -> "EncoderOptimizer | None":
+    def optimizer(self) -> EncoderOptimizer | None:
         """None if no PyTorch encoder of ours is learning."""
         encoder = encoder_of(self.nlp)
         if not encoder or not encoder.engine.can_learn:
