@@ -43,7 +43,7 @@ def bare_int8_encoder(backbone: str, calibration: list[str]) -> Job:
 
     model = transformers.AutoModel.from_pretrained(backbone, attn_implementation="eager", return_dict=False)
     example = tokenizer(["a b", "a"], padding=True, return_tensors="pt", return_token_type_ids=False)
-    graph = openvino.convert_model(model, example_input=dict(example))
+    graph = openvino.convert_model(model, example_input=dict(example), input=[[-1, -1]] * 2, dynamo=True)
     graph = nncf.quantize(graph, nncf.Dataset(batches(calibration)), model_type=nncf.ModelType.TRANSFORMER)
     settings = {
         "PERFORMANCE_HINT": "THROUGHPUT",

@@ -1,7 +1,7 @@
 """From the PyTorch engine to the int8 one."""
 
+import logging
 import tempfile
-import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -55,13 +55,12 @@ def quantize(source: TorchEngine, calibration: Sequence[Doc]) -> dict[str, Any]:
 
 def _traced(source: TorchEngine, example: Batch) -> openvino.Model:
     quieten_transformers()
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # it would miss a GPU that nothing needs
     network = deepcopy(source.network).cpu().eval()
     network.transformer.set_input_embeddings(_Int8Table(network.transformer.get_input_embeddings().weight.detach()))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracer warns about every shape check in transformers
-        return openvino.convert_model(
-            network, example_input=tuple(map(torch.from_numpy, example.inputs)), input=[[-1, -1]] * 4
-        )
+    # PyTorch would take a dimension of 1 for a fixed one.
+    inputs = tuple(torch.from_numpy(np.resize(array, (max(len(array), 2), array.shape[1]))) for array in example.inputs)
+    return openvino.convert_model(network, example_input=inputs, input=[[-1, -1]] * 4, dynamo=True)
 
 
 def _with_fixed_scales(graph: openvino.Model, batches: Sequence[Batch]) -> openvino.Model:
@@ -71,7 +70,7 @@ def _with_fixed_scales(graph: openvino.Model, batches: Sequence[Batch]) -> openv
         subset_size=len(batches),
         model_type=nncf.ModelType.TRANSFORMER,
         # Attention's own products are small; they run faster in floating point.
-        ignored_scope=nncf.Scope(patterns=[".*aten::matmul.*"], validate=False),
+        ignored_scope=nncf.Scope(patterns=[r".*aten\.(matmul|bmm).*"], validate=False),
         # 7-bit weights cannot saturate the 16-bit sums of x86 processors that lack VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
