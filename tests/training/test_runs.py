@@ -114,25 +114,29 @@ def test_patience_never_ends_a_run_between_evaluations(backbone, corpus, tmp_pat
     assert history(best)[-1]["step"] == 8
 
 
-def test_the_time_limit_ends_a_run_at_an_evaluation(backbone, corpus, tmp_path, capsys):
+@pytest.mark.parametrize(("every", "evaluated"), [(1000, [0, 21]), (10, [0, 10, 20, 21]), (7, [0, 7, 14, 21])])
+def test_the_time_limit_ends_a_run_at_any_step(backbone, corpus, tmp_path, capsys, monkeypatch, every, evaluated):
+    updates, update = [], Trainer.update
+    monkeypatch.setattr(Trainer, "update", lambda *args, **kwargs: updates.append(update(*args, **kwargs)))
     limits = {"components.trainer.max_minutes": 0.0001, "training.patience": 0}
-    best = toys.run_training(backbone, corpus, tmp_path, steps=3000, every=30, **limits)
-    assert history(best)[-1]["step"] == 30
+    best = toys.run_training(backbone, corpus, tmp_path, steps=7000, every=every, **limits)
+    assert [entry["step"] for entry in history(best)] == evaluated
+    assert len(updates) == 22
     log = capsys.readouterr().out
-    assert "cut the run to 30 of 3000 steps" in log
+    assert "cut the run to 21 of 7000 steps" in log
     assert all(word in log for word in ("sentiment", "similarity", "ner", "left"))
 
 
 def test_the_schedule_shrinks_to_the_time_limit(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(schedule.time, "monotonic", lambda: clock[0])
-    plan = schedule.Schedule(max_steps=1000, max_minutes=5.5, warmup=0.1, eval_frequency=100)
+    plan = schedule.Schedule(max_steps=1000, max_minutes=5.5, warmup=0.1)
     assert [round(plan.rate_factor(step), 1) for step in (0, 49, 99, 550, 1000)] == [0, 0.5, 1, 0.5, 0]
     for step in range(50):
         clock[0] += 1
         plan.advance(step)
-    assert (plan.last_step, plan.seconds_left) == (300, 251)
-    assert 0 < plan.rate_factor(300) < 0.01
+    assert (plan.last_step, plan.seconds_left) == (329, 280)
+    assert 0 < plan.rate_factor(329) < 0.01
 
 
 def test_a_frozen_encoder_stays_as_it_is(backbone, corpus, tmp_path, trained):

@@ -10,11 +10,11 @@ class Schedule:
     """A linear warm-up and decay over `max_steps`, or over fewer steps if those would take more than `max_minutes`.
     With `max_steps` 0 the rate is constant and the run has no planned end."""
 
-    def __init__(self, *, max_steps: int, max_minutes: float, warmup: float, eval_frequency: int) -> None:
+    def __init__(self, *, max_steps: int, max_minutes: float, warmup: float) -> None:
         if max_minutes and not max_steps:
             raise ValueError("The trainer's `max_minutes` needs `max_steps` too.")
         self.max_steps = max_steps
-        self._max_seconds, self._warmup, self._eval_frequency = 60 * max_minutes, warmup, eval_frequency
+        self._max_seconds, self._warmup = 60 * max_minutes, warmup
         self.restart(step=0, seconds=0.0, last_step=max_steps)
 
     def restart(self, *, step: int, seconds: float, last_step: int) -> None:
@@ -42,12 +42,13 @@ class Schedule:
         self._step = step
         if step == self._timing_step:
             self._timing_seconds = self.seconds
-        if self._max_seconds and (pace := self.seconds_per_step):
-            # A run can only end on an evaluation.
-            affordable = int(step + (self._max_seconds - self.seconds) / pace) // self._eval_frequency
-            self.last_step = min(
-                self.max_steps, max(affordable, -(-step // self._eval_frequency)) * self._eval_frequency
-            )
+        if self._max_seconds and step < self.last_step and (pace := self.seconds_per_step):
+            affordable = int((self._max_seconds - self.seconds) / pace)
+            self.last_step = min(self.max_steps, step + max(affordable, 1))
+
+    def is_cut_before(self, step: int) -> bool:
+        """Whether the time limit leaves no room for this step."""
+        return self.last_step < min(step, self.max_steps)
 
     def rate_factor(self, step: int) -> float:
         """The step's share of the peak learning rate."""

@@ -43,7 +43,7 @@ def fine_tune(
             return model(**writer.padded(writer.input_pieces(texts)), labels=hidden).loss
 
     max_steps = max(_MAX_EPOCHS * len(train) // _BATCH_ROWS, _MIN_STEPS)
-    schedule = Schedule(max_steps=max_steps, max_minutes=minutes, warmup=0.06, eval_frequency=1)
+    schedule = Schedule(max_steps=max_steps, max_minutes=minutes, warmup=0.06)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
     # Narrow models need, and bear, a higher rate.
     peak_rate = min(0.08 / model.get_input_embeddings().embedding_dim, 3e-3)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 
 from spacy.language import Language
@@ -49,7 +49,7 @@ def make_mixture_reader(
     def read(nlp: Language) -> Iterator[Example]:
         encoder = encoder_of(nlp)
         measure = encoder.engine.measure if encoder else len
-        return _with_positions(mixture(nlp).batches(_start(nlp), batch_pieces, measure))
+        return _with_positions(nlp, mixture(nlp).batches(_start(nlp), batch_pieces, measure))
 
     return read
 
@@ -61,7 +61,7 @@ def make_equal_reader(path: str, sets: list[str], rows: int, seed: int = 0) -> R
     def read(nlp: Language) -> Iterator[Example]:
         corpus = Corpus(Path(path))
         names = list(corpus.sizes("train", sets))
-        return _with_positions(equal_batches(corpus, nlp, names, rows=rows, seed=seed, start=_start(nlp)))
+        return _with_positions(nlp, equal_batches(corpus, nlp, names, rows=rows, seed=seed, start=_start(nlp)))
 
     return read
 
@@ -70,17 +70,26 @@ def _start(nlp: Language) -> Position:
     return trainer.position if (trainer := first_pipe(nlp, Trainer)) else (0, 0)
 
 
-def _with_positions(batches: Iterable[tuple[Position, list[Example]]]) -> Iterator[Example]:
+def _with_positions(nlp: Language, batches: Iterable[tuple[Position, list[Example]]]) -> Iterator[Example]:
+    trainer = first_pipe(nlp, Trainer)
     for position, batch in batches:
+        is_late = trainer and trainer.has_all_batches
         for example in batch:
-            example.predicted.user_data[POSITION] = position
+            example.predicted.user_data[POSITION] = None if is_late else position
             yield example
 
 
 @registry.batchers("tinybert_mtl.MixtureBatches.v1")
 def make_batcher() -> Callable[[Iterable[Example]], Iterator[list[Example]]]:
     """Passes on the batches that a reader of ours made; only a reader can see the encoder's word pieces."""
-    return lambda examples: (list(batch) for _, batch in groupby(examples, lambda eg: eg.predicted.user_data[POSITION]))
+
+    def batches(examples: Iterable[Example]) -> Iterator[list[Example]]:
+        for position, batch in groupby(examples, lambda example: example.predicted.user_data[POSITION]):
+            if position is None:  # time is up: empty steps take spaCy's loop to its next evaluation at once
+                yield from repeat([])
+            yield list(batch)
+
+    return batches
 
 
 @registry.readers("tinybert_mtl.Split.v1")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MAX_SMALL_WIDTH, _SMALL_MODEL_RATE, _BASE_MODEL_RATE = 512, 3e-4, 8e-5
 POSITION = "tinybert_mtl.position"
-"""The `user_data` key under which a training doc says where the stream stands."""
+"""The `user_data` key under which a training doc says where the stream stands, or None if it comes too late."""
 
 
 class Trainer(TrainablePipe):
@@ -63,7 +63,12 @@ class Trainer(TrainablePipe):
 
     @cached_property
     def schedule(self) -> Schedule:
-        return Schedule(**self._schedule_settings, eval_frequency=self.nlp.config["training"]["eval_frequency"])
+        return Schedule(**self._schedule_settings)
+
+    @property
+    def has_all_batches(self) -> bool:
+        """Whether time is up for the batch that is being read, which is one ahead of the next step's."""
+        return not self.restore and self.schedule.is_cut_before(self.step + 2)
 
     @cached_property
     def optimizer(self) -> EncoderOptimizer | None:
@@ -131,10 +136,12 @@ class Trainer(TrainablePipe):
             encoder.backward()
             losses.setdefault(encoder.name, 0.0)
         losses.setdefault(self.name, 0.0)  # spaCy's loggers look up every trainable pipe
-        self.position = next(iter(examples)).predicted.user_data.get(POSITION, self.position)
+        self.position = next(iter(examples)).predicted.user_data.get(POSITION) or self.position
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
+        if not self.restore and self.schedule.is_cut_before(self.step + 1):
+            return
         if sgd is not self.sgd:
             if self.schedule.max_steps and "learn_rate" in sgd.schedules:
                 raise ValueError(
