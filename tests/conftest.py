@@ -1,5 +1,8 @@
+import os
+
 import pytest
 import spacy
+import torch
 from hypothesis import settings
 
 import toys
@@ -7,6 +10,9 @@ from tinybert_mtl.release.export import export
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# Each core has a worker already, and PyTorch's threads spin while they wait for each other.
+torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")
