@@ -16,7 +16,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from ..data.own import OwnTask
 from ..data.records import Record
 
-_STRENGTHS = (1.0, 10.0)
+_PENALTIES = (1.0, 0.1)
 
 
 def baseline_scores(task: OwnTask) -> dict[str, float]:
@@ -52,16 +52,16 @@ def baseline_scores(task: OwnTask) -> dict[str, float]:
             return {"micro F1": f1_score(gold, predicted, average="micro", zero_division=0), **macro}
         return {"accuracy": accuracy_score(gold, predicted), **macro}
 
-    def fitted(strength: float) -> Any:
-        classifier = LogisticRegression(C=strength, max_iter=200)
+    def fitted(penalty: float) -> Any:
+        classifier = LogisticRegression(alpha=penalty, max_iter=200)
         model = OneVsRestClassifier(classifier) if task.multi_label else classifier
-        return (Ridge(alpha=1 / strength) if task.kind == "regressor" else model).fit(*examples)
+        return (Ridge(alpha=penalty) if task.kind == "regressor" else model).fit(*examples)
 
     examples = features(train), labels(train)
     with warnings.catch_warnings():
         for category in (ConvergenceWarning, RuntimeWarning, UserWarning):  # about constant labels in small sets
             warnings.simplefilter("ignore", category)
         best = max(
-            map(fitted, _STRENGTHS), key=lambda model: sum(scores(model, validation).values()) if validation else 0
+            map(fitted, _PENALTIES), key=lambda model: sum(scores(model, validation).values()) if validation else 0
         )
         return scores(best, dev)
